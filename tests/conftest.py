@@ -15,3 +15,12 @@ def real_data():
     if not folder.is_dir():
         pytest.skip(f"no research data at {folder}; set RAYSEARCH_DATA")
     return folder.resolve()
+
+
+@pytest.fixture(scope="module")
+def private_ray():
+    """A two-CPU Ray on loopback. Bare ``ray.init()`` would probe cloud metadata addresses."""
+    from raysearch.scheduling import launcher
+
+    with launcher.private_ray(num_cpus=2):
+        yield

@@ -1,0 +1,106 @@
+"""Joins the user's Ray, or starts one that is private to this process."""
+
+import logging
+import os
+import secrets
+import site
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import psutil
+import ray
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader
+
+from raysearch.errors import UsageError
+
+# Ray's sockets lie 70 characters below its folder, and a socket's path may have 107.
+LONGEST_TEMPORARY_FOLDER = 24
+
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@contextmanager
+def connect(address: str | None = None) -> Iterator[bool]:
+    """Have Ray running inside the block, and yield whether it is a private one on this machine.
+
+    A Ray that the caller has initialised is used and left running. Otherwise ``address``, or that of a
+    surrounding Ray job, is joined. A cluster that merely happens to run on the machine is not.
+    """
+    if not address and "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ:
+        address = "auto"
+    if ray.is_initialized():
+        yield False
+    elif address and address != "local":
+        try:
+            context = ray.init(address, **_QUIET)
+        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            raise UsageError(f"Cannot join Ray at {address}: {error}") from error
+        with context:
+            yield False
+    else:
+        with private_ray():
+            yield True
+
+
+@contextmanager
+def private_ray(**resources: Any) -> Iterator[None]:
+    """Run a Ray that stays on loopback, makes no outbound request, and leaves no file or process behind.
+
+    ``resources`` are those of ``ray.init``, such as ``num_cpus``.
+    """
+    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= LONGEST_TEMPORARY_FOLDER else "/tmp"
+    with (
+        tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True) as home,
+        patch.dict(os.environ, _private_settings()),
+        # Read from the environment when Ray is imported, which the caller may have done long ago.
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
+        # Unless its home has this file, a head node asks three metadata addresses which cloud it is on.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        AuthenticationTokenLoader.instance().reset_cache()
+        try:
+            with patch.dict(os.environ, _moved_home(home)):
+                ray.init("local", include_dashboard=False, _temp_dir=home, **_QUIET, **resources)
+            yield
+        finally:
+            _shut_down(home)
+            AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _private_settings() -> dict[str, str]:
+    return {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    }
+
+
+def _moved_home(home: str) -> dict[str, str]:
+    """Give Ray's processes another home, while they still find the user's packages, models and keys."""
+    real = Path.home()
+    kept = {
+        "PYTHONUSERBASE": site.getuserbase(),
+        "XDG_CACHE_HOME": real / ".cache",
+        "AWS_CONFIG_FILE": real / ".aws" / "config",
+        "AWS_SHARED_CREDENTIALS_FILE": real / ".aws" / "credentials",
+        "CLOUDSDK_CONFIG": real / ".config" / "gcloud",
+    }
+    return {name: os.environ.get(name, str(path)) for name, path in kept.items()} | {"HOME": home}
+
+
+def _shut_down(home: str) -> None:
+    """End Ray's processes, including workers and agents that would outlive ``ray.shutdown`` for a while."""
+    ours = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any(home in argument for argument in child.cmdline()):
+                ours += child.children(recursive=True)
+    ray.shutdown()
+    for process in ours:
+        with suppress(psutil.Error):
+            process.kill()
