@@ -1,0 +1,1 @@
+"""File in, upright RGB crops out. Nothing here imports Ray or torch."""

@@ -1,0 +1,122 @@
+"""Finding faces in one frame, with YuNet or Viola-Jones."""
+
+import functools
+import logging
+import math
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from raysearch.errors import UsageError, unknown_name
+from raysearch.media import boxes
+from raysearch.media.detection import Detector, ViolaJones, YuNet
+
+logger = logging.getLogger(__name__)
+
+FINDER_NAMES = ("auto", "yunet", "viola-jones", "none")
+YUNET_REPOSITORY = "opencv/face_detection_yunet"
+YUNET_FILE = "face_detection_yunet_2023mar.onnx"
+
+_SCAN_PIXELS = 480 * 270
+_CLOSE_UP_FACE = 48  # pixels across a face when it is looked at closely
+_CLOSE_UP_SPAN = 2.0  # in faces
+_SAME_FACE = 0.5  # overlap
+
+
+@dataclass(frozen=True)
+class FaceFinder:
+    """Names a face detector. The detector itself is loaded on first use, so this is cheap to pickle."""
+
+    name: Literal["yunet", "viola-jones"]
+    weights: Path | None = None
+
+    def find(self, frame: np.ndarray, *, thorough: bool = False) -> np.ndarray:
+        """Boxes (n, 4) of the faces in an RGB frame, largest first, as x0, y0, x1, y1.
+
+        Candidates come from a reduced frame, and each must pass a second look from close up.
+        `thorough` finds faces of half the size, and those that fill the frame, at five times the cost.
+        """
+        height, width = frame.shape[:2]
+        scale = min(math.sqrt(_SCAN_PIXELS / (width * height)), 1) * (2 if thorough else 1)
+        margin = 0.1 * min(width, height) if thorough else 0
+        region = np.array([-margin, -margin, width + margin, height + margin])
+        candidates = boxes.moved(self._detector.scan(boxes.view(frame, region, scale)) / scale, region[:2])
+        faces: list[np.ndarray] = []
+        for candidate in sorted(candidates, key=lambda box: (-boxes.side(box), *box)):
+            face = self.find_near(frame, candidate, strict=True)
+            if face is not None and all(boxes.overlap(face, other) < _SAME_FACE for other in faces):
+                faces.append(face)
+        faces.sort(key=boxes.side, reverse=True)
+        return np.reshape(faces, (-1, 4)).clip(0, [width, height, width, height])
+
+    def find_near(self, frame: np.ndarray, box: np.ndarray, *, strict: bool = False) -> np.ndarray | None:
+        """The face at about the place and size of `box`, if there is one. It may reach outside the frame.
+
+        Weak evidence will do for a face that is known to be there; a new one should be `strict`.
+        """
+        region = boxes.square(box, _CLOSE_UP_SPAN)
+        scale = _CLOSE_UP_FACE / boxes.side(box)
+        found = self._detector.confirm(boxes.view(frame, region, scale), _CLOSE_UP_FACE, strict)
+        faces = [f for f in boxes.moved(found / scale, region[:2]) if boxes.overlap(f, box) >= _SAME_FACE]
+        return min(faces, key=lambda face: np.abs(face - box).sum(), default=None)
+
+    @property
+    def _detector(self) -> Detector:
+        return _load(self, threading.get_ident())
+
+
+@functools.lru_cache(maxsize=64)
+def _load(finder: FaceFinder, thread: int) -> Detector:
+    """One detector for each thread, since OpenCV's keep the image that they are working on."""
+    if finder.name == "viola-jones":
+        return ViolaJones()
+    if finder.weights is None or not finder.weights.is_file():
+        raise UsageError(f"YuNet's weights are not at {finder.weights}. Give {YUNET_FILE} as --face-weights.")
+    try:
+        return YuNet(finder.weights)
+    except cv2.error as error:
+        raise UsageError(
+            f"{finder.weights} is not a YuNet model. Give {YUNET_FILE} as --face-weights."
+        ) from error
+
+
+def choose_finder(name: str, weights: str | Path | None = None) -> FaceFinder | None:
+    """The finder that `--faces` and `--face-weights` ask for; None for whole frames."""
+    if name not in FINDER_NAMES:
+        raise unknown_name("face finder", name, FINDER_NAMES)
+    if name == "none":
+        return None
+    if name == "viola-jones":
+        return FaceFinder("viola-jones")
+    file = _yunet_from_hub() if weights is None else _yunet_in(Path(weights).expanduser())
+    if file is not None:
+        finder = FaceFinder("yunet", file.absolute())
+        _load(finder, threading.get_ident())  # so that wrong weights fail now, not in a worker
+        logger.info("Finding faces with YuNet.")
+        return finder
+    missing = f"YuNet's weights could not be fetched from {YUNET_REPOSITORY}"
+    if name == "yunet":
+        raise UsageError(f"{missing}. Give {YUNET_FILE} as --face-weights, or use --faces viola-jones.")
+    logger.info("Finding faces with Viola-Jones, because %s.", missing)
+    return FaceFinder("viola-jones")
+
+
+def _yunet_in(weights: Path) -> Path:
+    """The file itself or, in a folder, the first YuNet model by name (quantised ones sort later)."""
+    return min(weights.glob("*yunet*.onnx"), default=weights / YUNET_FILE) if weights.is_dir() else weights
+
+
+def _yunet_from_hub() -> Path | None:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache  # slow to import
+
+    if isinstance(cached := try_to_load_from_cache(YUNET_REPOSITORY, YUNET_FILE), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(YUNET_REPOSITORY, YUNET_FILE))
+    except Exception as error:  # its type depends on the hub's HTTP library, which changes
+        logger.debug("Could not fetch %s: %s", YUNET_REPOSITORY, error)
+        return None

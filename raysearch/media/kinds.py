@@ -1,0 +1,32 @@
+"""What a file is, judged by its name alone."""
+
+from pathlib import PurePath
+from typing import Literal
+
+IMAGE_SUFFIXES = frozenset(
+    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg"}
+    | {".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+)
+VIDEO_SUFFIXES = frozenset(
+    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
+    | {".mts", ".ogv", ".ts", ".webm", ".wmv"}
+)
+_LITTER = frozenset({"$recycle.bin", "@eadir", "__macosx", "desktop.ini", "ehthumbs.db", "thumbs.db"})
+
+
+def kind_of(path: str | PurePath) -> Literal["image", "video"] | None:
+    """The kind of media that the extension, in any case, stands for."""
+    suffix = PurePath(path).suffix.lower()
+    if suffix in IMAGE_SUFFIXES:
+        return "image"
+    return "video" if suffix in VIDEO_SUFFIXES else None
+
+
+def is_litter(path: str | PurePath) -> bool:
+    """Whether a path is hidden, was left by a file manager, or lies in a folder that one left.
+
+    Only the last name counts as hidden, since a dataset may well be kept under `~/.cache`.
+    """
+    path = PurePath(path)
+    hidden = path.name.startswith(".") and path.name != ".."
+    return hidden or any(part.lower() in _LITTER for part in path.parts)

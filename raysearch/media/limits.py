@@ -1,0 +1,27 @@
+"""Checks that images and videos share, made before any pixel is decoded."""
+
+import stat
+from pathlib import Path
+
+from raysearch.errors import UnusableFileError
+
+MAX_PIXELS = 128_000_000  # admits a 108-megapixel photograph
+TOO_LARGE = f"more than the limit of {MAX_PIXELS:,} pixels"
+
+
+def check_file(path: Path) -> None:
+    """Refuse what is missing, unreadable, empty or not a plain file."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise UnusableFileError("not a regular file")
+        path.open("rb").close()
+    except OSError as error:
+        raise UnusableFileError(f"cannot be opened: {error.strerror}") from error
+    if status.st_size == 0:
+        raise UnusableFileError("the file is empty")
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise UnusableFileError(f"{width} x {height} is {TOO_LARGE}")
