@@ -1,0 +1,1 @@
+"""The published optimisers and the baselines, one to a file."""
