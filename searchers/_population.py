@@ -192,6 +192,9 @@ class Population(Optimizer[Move], Generic[AgentT]):
     def _G(self) -> Array:
         return self.rng.standard_normal(self.dimension)
 
+    def _sign(self) -> int:
+        return -1 if self._u() < 0.5 else 1
+
     def _signs(self) -> Array:
         return np.where(self._U() < 0.5, -1.0, 1.0)
 
