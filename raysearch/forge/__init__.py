@@ -1,0 +1,7 @@
+"""Make labelled forgeries, with masks and a manifest, from untouched media."""
+
+from raysearch.forge.folder import ForgedSet, Row
+from raysearch.forge.images import forge_images
+from raysearch.forge.pasting import BLENDINGS, TRANSFORMS, Forgery, copy_move
+
+__all__ = ["BLENDINGS", "TRANSFORMS", "ForgedSet", "Forgery", "Row", "copy_move", "forge_images"]
