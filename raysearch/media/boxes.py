@@ -23,10 +23,10 @@ def square(box: np.ndarray, times: float) -> np.ndarray:
     return np.concatenate([centre(box) - half, centre(box) + half])
 
 
-def overlap(a: np.ndarray, b: np.ndarray) -> float:
-    """The share of the smaller box that lies in the other, so a box within a box counts in full."""
+def coincide(a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether at least half of the smaller box lies in the other."""
     shared = (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0).prod()
-    return float(shared / min((a[2:] - a[:2]).prod(), (b[2:] - b[:2]).prod()))
+    return bool(2 * shared >= min((a[2:] - a[:2]).prod(), (b[2:] - b[:2]).prod()))
 
 
 def view(frame: np.ndarray, region: np.ndarray, scale: float) -> np.ndarray:

@@ -13,8 +13,9 @@ from raysearch.media import boxes
 from raysearch.media.faces import FaceFinder
 from raysearch.media.images import read_image
 from raysearch.media.kinds import kind_of
+from raysearch.media.sequential import Frames
 from raysearch.media.tracking import MIN_RATE, track_faces
-from raysearch.media.video import Frames, Video
+from raysearch.media.video import Video
 
 FACE_MARGIN = 1.3  # a swapped face's seam lies just outside the face's box
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from raysearch.errors import UsageError, unknown_name
 from raysearch.media import boxes
-from raysearch.media.detection import Detector, ViolaJones, YuNet
+from raysearch.media.detection import Detector, Evidence, ViolaJones, YuNet
 
 logger = logging.getLogger(__name__)
 
@@ -22,9 +22,12 @@ YUNET_REPOSITORY = "opencv/face_detection_yunet"
 YUNET_FILE = "face_detection_yunet_2023mar.onnx"
 
 _SCAN_PIXELS = 480 * 270
+_SCAN_SIDE = 2048
+_SMALL_FRAME = 200  # pixels across; worth enlarging
 _CLOSE_UP_FACE = 48  # pixels across a face when it is looked at closely
 _CLOSE_UP_SPAN = 2.0  # in faces
-_SAME_FACE = 0.5  # overlap
+_SIZE_CHANGE = 1.5  # a face that differs more is someone nearer or further away
+_PORTRAIT = 0.4  # share of the frame's shorter side
 
 
 @dataclass(frozen=True)
@@ -38,35 +41,47 @@ class FaceFinder:
         """Boxes (n, 4) of the faces in an RGB frame, largest first, as x0, y0, x1, y1.
 
         Candidates come from a reduced frame, and each must pass a second look from close up.
-        `thorough` finds faces of half the size, and those that fill the frame, at five times the cost.
+        `thorough` finds faces of half the size, and those that fill the frame; it is up to five times slower.
         """
         height, width = frame.shape[:2]
-        scale = min(math.sqrt(_SCAN_PIXELS / (width * height)), 1) * (2 if thorough else 1)
+        scale = _scan_scale(width, height, thorough)
         margin = 0.1 * min(width, height) if thorough else 0
         region = np.array([-margin, -margin, width + margin, height + margin])
         candidates = boxes.moved(self._detector.scan(boxes.view(frame, region, scale)) / scale, region[:2])
         faces: list[np.ndarray] = []
         for candidate in sorted(candidates, key=lambda box: (-boxes.side(box), *box)):
-            face = self.find_near(frame, candidate, strict=True)
-            if face is not None and all(boxes.overlap(face, other) < _SAME_FACE for other in faces):
+            if any(boxes.coincide(candidate, face) for face in faces):
+                continue
+            # Few places can hold a face this large, so there are few chances to be fooled.
+            portrait = boxes.side(candidate) >= _PORTRAIT * min(width, height)
+            face = self.find_near(frame, candidate, Evidence.FAIR if portrait else Evidence.STRONG)
+            if face is not None and not any(boxes.coincide(face, other) for other in faces):
                 faces.append(face)
         faces.sort(key=boxes.side, reverse=True)
         return np.reshape(faces, (-1, 4)).clip(0, [width, height, width, height])
 
-    def find_near(self, frame: np.ndarray, box: np.ndarray, *, strict: bool = False) -> np.ndarray | None:
-        """The face at about the place and size of `box`, if there is one. It may reach outside the frame.
-
-        Weak evidence will do for a face that is known to be there; a new one should be `strict`.
-        """
+    def find_near(self, frame: np.ndarray, box: np.ndarray, evidence: Evidence) -> np.ndarray | None:
+        """The face at about the place and size of `box`, if there is one. It may reach outside the frame."""
         region = boxes.square(box, _CLOSE_UP_SPAN)
         scale = _CLOSE_UP_FACE / boxes.side(box)
-        found = self._detector.confirm(boxes.view(frame, region, scale), _CLOSE_UP_FACE, strict)
-        faces = [f for f in boxes.moved(found / scale, region[:2]) if boxes.overlap(f, box) >= _SAME_FACE]
+        found = self._detector.confirm(boxes.view(frame, region, scale), _CLOSE_UP_FACE, evidence)
+        faces = [
+            face
+            for face in boxes.moved(found / scale, region[:2])
+            if boxes.coincide(face, box)
+            and 1 / _SIZE_CHANGE < boxes.side(face) / boxes.side(box) < _SIZE_CHANGE
+        ]
         return min(faces, key=lambda face: np.abs(face - box).sum(), default=None)
 
     @property
     def _detector(self) -> Detector:
         return _load(self, threading.get_ident())
+
+
+def _scan_scale(width: int, height: int, thorough: bool) -> float:
+    longer = max(width, height)
+    affordable = min(math.sqrt(_SCAN_PIXELS / (width * height)), _SCAN_SIDE / longer)
+    return min(2 * affordable, 2 if longer < _SMALL_FRAME else 1) if thorough else min(affordable, 1)
 
 
 @functools.lru_cache(maxsize=64)

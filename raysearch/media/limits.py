@@ -6,6 +6,7 @@ from pathlib import Path
 from raysearch.errors import UnusableFileError
 
 MAX_PIXELS = 128_000_000  # admits a 108-megapixel photograph
+MAX_SIDE = 32_000  # OpenCV addresses pixels with 16 bits when it resamples
 TOO_LARGE = f"more than the limit of {MAX_PIXELS:,} pixels"
 
 
@@ -25,3 +26,5 @@ def check_file(path: Path) -> None:
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise UnusableFileError(f"{width} x {height} is {TOO_LARGE}")
+    if max(width, height) > MAX_SIDE:
+        raise UnusableFileError(f"{width} x {height} is more than the limit of {MAX_SIDE:,} pixels a side")

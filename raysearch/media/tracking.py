@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raysearch.media import appearance, boxes
+from raysearch.media.detection import Evidence
 from raysearch.media.faces import FaceFinder
 
 MIN_RATE = 4  # frames a second; with fewer, faces move too far from one to the next
@@ -24,9 +25,9 @@ _MIN_DETECTIONS = 3
 _THOROUGH_EVERY = 3  # scans, while there is no face to follow
 _PATIENCE_SECONDS = 2.0  # how long a face may be out of sight and keep its track
 _SETTLING_SECONDS = 0.4  # how slowly a box gives way to the detector, whose boxes jitter
-_LIKENESS_IF_DETECTED = 0.5
-_LIKENESS_IF_MISSED = 0.7
-_SAME_FACE = 0.5  # overlap
+_MIN_LIKENESS = 0.55
+_MIN_LIKENESS_UNDETECTED = 0.7
+_MAX_LIKENESS_DROP = 0.22  # from one sighting to the next; more means someone else
 
 
 class TrackedFrame(NamedTuple):
@@ -39,12 +40,18 @@ def track_faces(
     frames: Iterable[tuple[int, np.ndarray]], finder: FaceFinder, rate: float
 ) -> Iterator[TrackedFrame]:
     """Each of `frames`, which come `rate` to the second, with its faces. Tracks count up from 0."""
+    frames = iter(frames)
+    opening = list(itertools.islice(frames, 2))
+    if len(opening) == 1:  # a photograph gets no second chance, and can afford a thorough look
+        index, pixels = opening[0]
+        yield TrackedFrame(index, pixels, dict(enumerate(finder.find(pixels, thorough=True))))
+        return
     tracker = _Tracker(finder, rate)
-    for index, pixels in frames:
+    for index, pixels in itertools.chain(opening, frames):
         tracker.add(index, pixels)
         if len(tracker.held) > _HELD_FRAMES:
             yield tracker.release()
-    tracker.finish()
+    tracker.end_shot()
     while tracker.held:
         yield tracker.release()
 
@@ -60,6 +67,7 @@ class _Track:
     box: np.ndarray
     template: np.ndarray
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))  # pixels a frame
+    likeness: float = 0.85  # at the last sighting
     detections: int = 1
     unseen: int = 0  # frames since the last sighting
     number: int | None = None
@@ -68,16 +76,17 @@ class _Track:
         expected = boxes.moved(self.box, self.velocity * (self.unseen + 1))
         box, likeness = appearance.locate(self.template, pixels, expected)
         x, y = boxes.centre(box)
-        if likeness < _LIKENESS_IF_DETECTED or not (0 <= x < pixels.shape[1] and 0 <= y < pixels.shape[0]):
+        in_frame = 0 <= x < pixels.shape[1] and 0 <= y < pixels.shape[0]
+        if not in_frame or likeness < max(_MIN_LIKENESS, self.likeness - _MAX_LIKENESS_DROP):
             return None
-        detection = finder.find_near(pixels, box)
-        if detection is None and likeness < _LIKENESS_IF_MISSED:
+        detection = finder.find_near(pixels, box, Evidence.WEAK)
+        if detection is None and likeness < _MIN_LIKENESS_UNDETECTED:
             return None
         return _Sighting(box, likeness, detection)
 
     def accept(self, sighting: _Sighting, pixels: np.ndarray, gain: float) -> None:
         self.velocity = (boxes.centre(sighting.box) - boxes.centre(self.box)) / (self.unseen + 1)
-        self.box, self.unseen = sighting.box, 0
+        self.box, self.likeness, self.unseen = sighting.box, sighting.likeness, 0
         # Only a detection renews the template, so a track cannot drift on to the background.
         if sighting.detection is not None:
             self.box = self.box + gain * (sighting.detection - self.box)
@@ -93,7 +102,7 @@ class _HeldFrame:
     faces: dict[_Track, np.ndarray] = field(default_factory=dict)
 
     def is_free(self, box: np.ndarray) -> bool:
-        return all(boxes.overlap(box, face) < _SAME_FACE for face in self.faces.values())
+        return not any(boxes.coincide(box, face) for face in self.faces.values())
 
 
 class _Tracker:
@@ -112,7 +121,7 @@ class _Tracker:
         previous, self._thumbnail = self._thumbnail, appearance.thumbnail_of(pixels)
         frame = _HeldFrame(index, pixels, previous is None or appearance.is_cut(previous, self._thumbnail))
         if frame.starts_shot:
-            self._end_shot()
+            self.end_shot()
         self.held.append(frame)
         self._frames += 1
         self._unscanned += 1
@@ -121,11 +130,6 @@ class _Tracker:
         self._tracks = [track for track in self._tracks if track.unseen <= self._patience]
         if frame.starts_shot or just_lost or self._unscanned >= self._scan_every:
             self._scan()
-
-    def finish(self) -> None:
-        if self._frames == 1:  # a photograph gets no second chance, and can afford the cost
-            self._scan(thorough=True)
-        self._end_shot()
 
     def release(self) -> TrackedFrame:
         """The oldest held frame, with the tracks that have proved themselves by now."""
@@ -139,7 +143,7 @@ class _Tracker:
                 faces[track.number] = box
         return TrackedFrame(frame.index, frame.pixels, dict(sorted(faces.items())))
 
-    def _end_shot(self) -> None:
+    def end_shot(self) -> None:
         if self._unscanned:
             self._scan()
         self._tracks = []
@@ -154,10 +158,10 @@ class _Tracker:
             else:
                 track.unseen += 1
 
-    def _scan(self, thorough: bool = False) -> None:
+    def _scan(self) -> None:
         """Start a track for each face in the newest frame that has none."""
         frame = self.held[-1]
-        thorough = thorough or self._empty_scans % _THOROUGH_EVERY == 1
+        thorough = self._empty_scans % _THOROUGH_EVERY == 1
         for box in self._finder.find(frame.pixels, thorough=thorough):
             if frame.is_free(box):
                 track = _Track(box, appearance.template_of(frame.pixels, box))

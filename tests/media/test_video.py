@@ -1,0 +1,189 @@
+import os
+import sys
+import time
+
+import av
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from raysearch.errors import UnusableFileError
+from raysearch.media import indexed
+from raysearch.media.containers import inspect_container
+from raysearch.media.video import Video
+from tests.media.clips import write_clip
+
+SHORT_GROUPS = {"g": "15"}
+B_FRAMES = "keyint=15:bframes=3:b-adapt=0:scenecut=0"
+
+
+def numbered(count=60, width=160, height=112):
+    """Frames that all differ, as do their channels and their corners."""
+    ramp = np.add.outer(np.linspace(0, 40, height), np.linspace(0, 80, width))
+    return [
+        np.dstack([ramp + 2 * i, 200 - ramp, 0 * ramp + 40 * (i % 5)]).astype(np.uint8) for i in range(count)
+    ]
+
+
+def decoded_by_ffmpeg(path):
+    with av.open(str(path)) as container:
+        return [np.rot90(f.to_ndarray(format="rgb24"), f.rotation // 90) for f in container.decode(video=0)]
+
+
+def assert_reads(path, expected, step=1, limit=None):
+    with Video(path) as video:
+        frames = list(video.frames(step, limit))
+        assert video.size == expected[0].shape[1::-1]
+    assert [index for index, _ in frames] == list(range(len(expected))[:limit:step])
+    for index, frame in frames:
+        assert (frame.dtype, frame.shape) == (np.uint8, expected[index].shape)
+        assert np.abs(frame.astype(int) - expected[index]).mean() < 1
+
+
+def read_all(path):
+    with Video(path) as video:
+        return list(video.frames())
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    path = tmp_path_factory.mktemp("video") / "base.mp4"
+    return write_clip(path, numbered(), options=SHORT_GROUPS, muxer={"movflags": "faststart"})
+
+
+KINDS = {
+    "trimmed.mp4": {"times": range(-9, 51), "options": SHORT_GROUPS},
+    "variable-rate.mp4": {"times": [*range(30), *range(30, 150, 4)], "options": SHORT_GROUPS},
+    "turned-left.mp4": {"rotation": 90},
+    "turned-right.mov": {"rotation": -90},
+    "upside-down.mp4": {"rotation": 180},
+    "fragmented.mp4": {"muxer": {"movflags": "frag_keyframe+empty_moov"}, "options": SHORT_GROUPS},
+    "open-groups.mp4": {"options": {"x264-params": f"open-gop=1:{B_FRAMES}"}},
+    "intra-refresh.mp4": {"options": {"x264-params": "intra-refresh=1:keyint=15"}},
+    "hevc.mp4": {"codec": "libx265", "options": {"x265-params": f"log-level=none:pools=none:{B_FRAMES}"}},
+    "plain.mkv": {"options": SHORT_GROUPS},
+    "vp8.webm": {"codec": "libvpx", "options": SHORT_GROUPS},
+    "no-duration.webm": {"codec": "libvpx", "muxer": {"live": "1"}},
+    "b-frames.avi": {"codec": "mpeg4", "options": {"bf": "2"}},
+    "broadcast.ts": {"options": SHORT_GROUPS},
+    "é 顔 %d.MP4": {},
+}
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_frames_are_those_that_ffmpeg_decodes(tmp_path, capfd, name):
+    path = write_clip(tmp_path / name, numbered(), **KINDS[name])
+    expected = decoded_by_ffmpeg(path)
+    assert len(expected) == (51 if name == "trimmed.mp4" else 60)
+    capfd.readouterr()
+    assert_reads(path, expected)
+    assert_reads(path, expected, step=7)
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("kept", [20, 40, 57])
+def test_an_edit_that_trims_the_end(base, tmp_path, kept):
+    content = bytearray(base.read_bytes())
+    duration = content.index(b"elst") + 12
+    content[duration : duration + 4] = (kept * 1000 // 30).to_bytes(4)
+    (path := tmp_path / "a.mp4").write_bytes(content)
+    assert_reads(path, decoded_by_ffmpeg(base)[:kept])
+
+
+@given(step=st.integers(1, 70), limit=st.none() | st.integers(1, 70))
+def test_any_step_and_limit(base, step, limit):
+    assert_reads(base, decoded_by_ffmpeg(base), step, limit)
+
+
+def test_an_ordinary_clip_needs_only_decord(base, monkeypatch):
+    monkeypatch.delattr("raysearch.media.video.read_in_sequence")
+    assert len(read_all(base)) == 60
+
+
+def test_a_group_too_large_to_hold_is_read_in_sequence(base, monkeypatch):
+    monkeypatch.setattr(indexed, "_BATCH_BYTES", 1)
+    assert_reads(base, decoded_by_ffmpeg(base), step=4, limit=50)
+
+
+@pytest.mark.parametrize("width", [16, 24, 32, 48, 96, 98, 161])
+def test_any_width(tmp_path, width):
+    path = write_clip(tmp_path / "a.mp4", numbered(4, width))
+    assert_reads(path, decoded_by_ffmpeg(path))
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_very_short_clips(tmp_path, count):
+    path = write_clip(tmp_path / "a.mp4", numbered(count))
+    assert_reads(path, decoded_by_ffmpeg(path))
+
+
+def test_frame_rate(tmp_path):
+    with Video(write_clip(tmp_path / "a.mp4", numbered(10), fps=12.5)) as video:
+        assert video.fps == pytest.approx(12.5)
+
+
+def test_a_millisecond_clock_is_not_taken_for_the_frame_rate(tmp_path):
+    times = np.cumsum(np.random.default_rng(0).integers(30, 71, 40)).tolist()
+    with Video(write_clip(tmp_path / "a.webm", numbered(40), fps=1000, codec="libvpx", times=times)) as video:
+        assert video.fps == pytest.approx(20, rel=0.15)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_in_a_legacy_encoding(base, tmp_path):
+    (path := tmp_path / os.fsdecode(b"caf\xe9.mp4")).write_bytes(base.read_bytes())
+    assert_reads(path, decoded_by_ffmpeg(base))
+
+
+def test_data_appended_to_an_mp4_is_ignored(base, tmp_path):
+    (path := tmp_path / "a.mp4").write_bytes(base.read_bytes() + b"a trailer of the phone's own")
+    assert_reads(path, decoded_by_ffmpeg(base))
+
+
+@pytest.mark.parametrize("share", [0.002, 0.5, 0.95])
+@pytest.mark.parametrize(
+    ("name", "muxer"), [("a.mp4", {}), ("a.mp4", {"movflags": "faststart"}), ("a.mkv", {}), ("a.avi", {})]
+)
+def test_a_file_cut_short_is_refused_quietly(tmp_path, capfd, name, muxer, share):
+    path = write_clip(tmp_path / name, numbered(), muxer=muxer)
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
+    with pytest.raises(UnusableFileError, match=r"cut short|damaged"):
+        read_all(path)
+    assert capfd.readouterr().err == ""
+
+
+def test_an_unfinished_download_is_refused(base, tmp_path):
+    content = base.read_bytes()
+    (path := tmp_path / "a.mp4").write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    with pytest.raises(UnusableFileError, match="damaged"):
+        read_all(path)
+
+
+@pytest.mark.parametrize(("content", "reason"), [(b"", "empty"), (b"<html>" * 99, "not a video")])
+def test_what_is_no_video_is_refused_quietly(tmp_path, capfd, content, reason):
+    (path := tmp_path / "a.mp4").write_bytes(content)
+    with pytest.raises(UnusableFileError, match=reason):
+        Video(path)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_waiting_reader_does_not_decode_ahead(base, tmp_path):
+    frame = numbered(1, 640, 480)[0]  # 400 of them take 370 MB
+    path = write_clip(tmp_path / "a.mp4", [frame] * 400, options={"preset": "ultrafast", **SHORT_GROUPS})
+    read_all(base)  # loads the libraries
+    before = psutil.Process().memory_info().rss
+    with Video(path) as video:
+        for index, _ in video.frames():
+            if index % 200 == 0:
+                time.sleep(0.5)
+                assert psutil.Process().memory_info().rss - before < 80 << 20
+
+
+@given(changes=st.dictionaries(st.integers(0, 700), st.sampled_from([0, 1, 8, 255]), max_size=30))
+def test_a_garbled_header_does_not_break_the_container_check(base, changes):
+    content = bytearray(base.read_bytes())
+    for position, value in changes.items():
+        content[position] = value
+    (path := base.with_name("garbled.mp4")).write_bytes(content)
+    assert inspect_container(path).shown_seconds > 0
