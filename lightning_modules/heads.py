@@ -1,0 +1,59 @@
+"""Heads: from the features of a window's frames, (windows, frames, width), to one logit a window."""
+
+import torch
+from torch import Tensor, nn
+
+
+class Head(nn.Module):
+    """Standardises its input with statistics of the training data. Subclasses implement ``logits``."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+
+    def prepare(self, features: Tensor) -> None:
+        """Learn what can be learnt without labels from training features, before the first epoch."""
+        frames = features.flatten(0, 1)
+        self.mean = frames.mean(dim=0)
+        deviation = (frames - self.mean).square_().mean(dim=0).sqrt()
+        # The floor keeps a channel that never fired in training from exploding on a new picture.
+        self.scale = 1 / deviation.clamp(min=0.1 * float(deviation.mean()) + 1e-6)
+
+    def standardize(self, features: Tensor) -> Tensor:
+        return (features - self.mean) * self.scale
+
+    def logits(self, standardized: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.logits(self.standardize(features))
+
+
+class FrameMean(Head):
+    """Scores each frame through one hidden layer, and averages the logits."""
+
+    def __init__(self, width: int, hidden: int, dropout: float) -> None:
+        super().__init__(width)
+        self.layers = nn.Sequential(
+            nn.Linear(width, hidden), nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, 1)
+        )
+
+    def logits(self, standardized: Tensor) -> Tensor:
+        return self.layers(standardized).mean(dim=(1, 2))
+
+
+class Recurrent(Head):
+    """Reads the frames in order with a GRU, and scores its last state."""
+
+    def __init__(self, width: int, hidden: int, dropout: float) -> None:
+        super().__init__(width)
+        self.gru = nn.GRU(width, hidden, batch_first=True)
+        self.output = nn.Sequential(nn.Dropout(dropout), nn.Linear(hidden, 1))
+
+    def logits(self, standardized: Tensor) -> Tensor:
+        _, last = self.gru(standardized)
+        return self.output(last[0]).squeeze(1)
