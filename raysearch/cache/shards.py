@@ -1,0 +1,135 @@
+"""The shard: one step's output for some files, as an Arrow IPC file named by its own SHA-256.
+
+A row is one crop's array. The last record batch is empty, and its metadata is the table of contents.
+"""
+
+import json
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from pathlib import Path
+from types import TracebackType
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from raysearch.atomic import partial_file
+from raysearch.cache.digests import sha256_of
+
+SUFFIX = ".arrow"
+BATCH_BYTES = 4 << 20
+
+_SCHEMA = pa.schema(
+    [
+        ("frame", pa.int32()),
+        ("track", pa.int32()),
+        ("box", pa.list_(pa.int32())),
+        ("value", pa.large_binary()),
+    ]
+)
+
+
+class Row(NamedTuple):
+    """Which crop of which file an array belongs to."""
+
+    sha256: str
+    frame: int
+    track: int
+    box: Sequence[int] | None
+
+
+class Extent(NamedTuple):
+    """Where the rows of one file lie."""
+
+    shard: str
+    start: int
+    stop: int
+
+
+class ShardWriter:
+    """Streams rows to disk. The shard appears, whole, only if the block ends without an error."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._pending: list[tuple[Row, bytes]] = []
+        self._written = 0
+        self._files: dict[str, list[int] | str | None] = {}
+        self._layout: dict[str, object] = {}
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._partial = stack.enter_context(partial_file(self._folder))
+            self._sink = stack.enter_context(pa.OSFile(str(self._partial), "wb"))
+            self._writer = pa.ipc.new_file(self._sink, _SCHEMA)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def add(self, rows: Sequence[Row], values: np.ndarray) -> None:
+        """Append one array for each row. A file's rows must come one after another."""
+        self._layout = {"dtype": values.dtype.str, "shape": values.shape[1:]}
+        for row, value in zip(rows, values, strict=True):
+            position = self._written + len(self._pending)
+            extent = self._files.setdefault(row.sha256, [position, position])
+            if isinstance(extent, list):
+                extent[1] = position + 1
+            self._pending.append((row, value.tobytes()))
+        if len(self._pending) * values[0].nbytes >= BATCH_BYTES:
+            self._flush()
+
+    def reject(self, sha256: str, reason: str) -> None:
+        """Record that a file's content is unusable, whatever rows it gave or still gives."""
+        self._files[sha256] = reason
+
+    def forget(self, sha256: str) -> None:
+        """Leave a file out of the contents, so that it is tried again."""
+        self._files[sha256] = None
+
+    def _flush(self, metadata: dict[str, str] | None = None) -> None:
+        rows = [{**row._asdict(), "value": value} for row, value in self._pending]
+        self._writer.write_batch(pa.RecordBatch.from_pylist(rows, _SCHEMA), custom_metadata=metadata)
+        self._written += len(rows)
+        self._pending.clear()
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        with self._cleanup:
+            files = {sha256: entry for sha256, entry in self._files.items() if entry is not None}
+            if error is None and files:
+                self._flush()
+                self._flush({"contents": json.dumps({"files": files, **self._layout})})
+                self._writer.close()
+                self._sink.close()
+                self._partial.replace(self._folder / f"{sha256_of(self._partial)}{SUFFIX}")
+
+
+def _open(shard: str) -> tuple[pa.ipc.RecordBatchFileReader, dict]:
+    reader = pa.ipc.open_file(pa.memory_map(shard))
+    last = reader.get_batch_with_custom_metadata(reader.num_record_batches - 1)
+    return reader, json.loads(last.custom_metadata[b"contents"])
+
+
+def read_contents(shard: str) -> dict[str, Extent | str]:
+    """For each file's digest, its extent or the reason why it is unusable."""
+    files = _open(shard)[1]["files"]
+    return {file: entry if isinstance(entry, str) else Extent(shard, *entry) for file, entry in files.items()}
+
+
+class Shard:
+    """A memory-mapped shard. It keeps no file open, and stays readable if the file is deleted."""
+
+    def __init__(self, path: str) -> None:
+        reader, contents = _open(path)
+        self._table = reader.read_all()
+        self._values = self._table["value"]
+        self._dtype, self._shape = contents.get("dtype"), contents.get("shape")
+
+    def rows(self, sha256: str, extent: Extent) -> list[Row]:
+        columns = (self._table[name][extent.start : extent.stop].to_pylist() for name in Row._fields[1:])
+        return [Row(sha256, *cells) for cells in zip(*columns, strict=True)]
+
+    def value(self, index: int) -> np.ndarray:
+        """A read-only view of one row's array."""
+        return np.frombuffer(self._values[index].as_buffer(), self._dtype).reshape(self._shape)
+
+
+open_shard = lru_cache(maxsize=32_768)(Shard)  # Linux allows a process 65,530 mappings
