@@ -1,0 +1,1 @@
+"""The steps from a file to what a trial trains on, and their extraction into the cache. No Ray."""

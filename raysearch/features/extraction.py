@@ -1,0 +1,87 @@
+"""Carries out one job: some files, from one starting point, into one shard of each wanted step."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from raysearch import hardware
+from raysearch.cache import Extent, Row, ShardWriter
+from raysearch.cache.digests import sha256_of
+from raysearch.cache.shards import open_shard
+from raysearch.errors import UnusableFileError
+from raysearch.features.step import Source, Step, compute, to_array, to_tensor
+
+# On a CPU, a larger batch's activations fall out of the cache and throughput halves.
+BATCH_ROWS = {"cpu": 8, "cuda": 128}
+
+
+class File(NamedTuple):
+    path: str
+    sha256: str
+    extent: Extent | None  # of the starting step in the cache; None if the file has to be decoded
+
+
+@dataclass(frozen=True)
+class Job:
+    start: Step
+    files: list[File]
+    folders: dict[Step, Path]  # the wanted steps, and where the shards of each go
+
+
+def batches(
+    start: Step, rows: Iterable[tuple[Row, np.ndarray]]
+) -> Iterator[tuple[list[Row], dict[Step, Tensor]]]:
+    """Rows of ``start`` in batches, each with the values from which ``compute`` derives any later step."""
+    remaining = iter(rows)
+    while batch := list(islice(remaining, BATCH_ROWS[hardware.device().type])):
+        yield [row for row, _ in batch], {start: to_tensor([value for _, value in batch])}
+
+
+def extract(job: Job) -> dict[str, str]:
+    """Write the job's shards. Memory holds one batch, however long the clips are.
+
+    A file with unusable content is recorded as such in the shards. For one that failed for a reason that
+    may pass, nothing is recorded, and the reason is returned under its digest.
+    """
+    passing: dict[str, str] = {}
+    with ExitStack() as stack:
+        writers = {step: stack.enter_context(ShardWriter(folder)) for step, folder in job.folders.items()}
+        for rows, known in batches(job.start, _starting_rows(job, writers.values(), passing)):
+            for step, writer in writers.items():
+                writer.add(rows, to_array(compute(step, known, rows)))
+    return passing
+
+
+def _starting_rows(
+    job: Job, writers: Iterable[ShardWriter], passing: dict[str, str]
+) -> Iterator[tuple[Row, np.ndarray]]:
+    for path, sha256, extent in job.files:
+        if extent is not None:
+            shard = open_shard.__wrapped__(extent.shard)  # mapped only while read, so memory stays flat
+            values = map(shard.value, range(extent.start, extent.stop))
+            yield from zip(shard.rows(sha256, extent), values, strict=True)
+            continue
+        assert isinstance(job.start, Source)
+        try:
+            yield from job.start.rows(path, sha256)
+        except UnusableFileError as error:
+            for writer in writers:
+                writer.reject(sha256, str(error))
+        if change := _change(path, sha256):
+            passing[sha256] = change
+            for writer in writers:
+                writer.forget(sha256)
+
+
+def _change(path: str, sha256: str) -> str | None:
+    """What was decoded must be the content that it is filed under."""
+    try:
+        return None if sha256_of(path) == sha256 else "it changed after the search began"
+    except OSError as error:
+        return f"it can no longer be read: {error.strerror}"
