@@ -1,0 +1,6 @@
+"""A trained detector: saving it, loading it and scoring files with it. No Ray."""
+
+from raysearch.detector.scoring import Detector, Prediction
+from raysearch.detector.storage import save_detector
+
+__all__ = ["Detector", "Prediction", "save_detector"]

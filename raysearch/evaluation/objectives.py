@@ -1,0 +1,30 @@
+"""What a search can minimise. Each takes labels and logits, and weighs the two classes equally."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+
+def balanced_mean(labels: np.ndarray, values: np.ndarray) -> float:
+    return float(values[labels == 0].mean() + values[labels == 1].mean()) / 2
+
+
+def log_loss(labels: np.ndarray, logits: np.ndarray) -> float:
+    return balanced_mean(labels, np.logaddexp(0, np.where(labels == 1, -logits, logits)))
+
+
+def error_rate(labels: np.ndarray, logits: np.ndarray) -> float:
+    return balanced_mean(labels, (logits >= 0) != labels)
+
+
+def auc_error(labels: np.ndarray, logits: np.ndarray) -> float:
+    from sklearn.metrics import roc_auc_score  # slow to import, and few searches need it
+
+    return 1 - float(roc_auc_score(labels, logits))
+
+
+OBJECTIVES: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
+    "log-loss": log_loss,
+    "error-rate": error_rate,
+    "auc-error": auc_error,
+}

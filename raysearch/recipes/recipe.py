@@ -1,0 +1,96 @@
+"""What a detector recipe is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from lightning_modules import Classifier
+from raysearch.features.backbones import Backbone, BackboneRequest
+from raysearch.features.step import Step
+from raysearch.features.weights import Weights
+from raysearch.hardware import Precision
+from raysearch.media.faces import FaceFinder
+from raysearch.space import Config, Domain
+
+Count = Annotated[int, Field(ge=1, le=100_000)]
+Rate = Annotated[float, Field(gt=0)]
+Dropout = Annotated[float, Field(ge=0, lt=1)]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One search. It starts from the best configuration of the stage before."""
+
+    name: str
+    searcher: str
+    space: Mapping[str, Domain]
+    share: float = 1.0  # of the trials, relative to the other stages
+
+
+@dataclass(frozen=True)
+class Published:
+    """What ``--as-published`` selects, besides each searcher's published form and ten agents."""
+
+    objective: str
+    config: Config = field(default_factory=dict)
+    trials: int = 200
+
+
+@dataclass(frozen=True)
+class Assets:
+    """What a run has fetched or fitted, as opposed to what it searches."""
+
+    precision: Precision
+    finder: FaceFinder | None = None
+    finder_weights: Weights | None = None
+    backbones: Mapping[tuple[str, int], Backbone] = field(default_factory=dict)  # by name and size
+    inherited: Weights | None = None  # the best module of the stage before, if it hands one on
+
+
+class Recipe(BaseModel, ABC):
+    """A detector. Its fields are its hyperparameters, and an instance is one configuration of it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    stages: ClassVar[tuple[Stage, ...]]
+    trials: ClassVar[int] = 60
+    published: ClassVar[Published | None] = None
+    faces: ClassVar[str] = "none"  # the face finder, unless the user names one
+    # The hyperparameters that `inputs` depends on. All their combinations are extracted before any trial.
+    input_keys: ClassVar[frozenset[str]] = frozenset()
+    window: ClassVar[int] = 1  # how many rows of a track are scored together
+
+    epochs: Count = 10
+    batch_size: Count = 64
+    lr: Rate = 1e-3
+    weight_decay: Annotated[float, Field(ge=0)] = 1e-2
+
+    @abstractmethod
+    def inputs(self, assets: Assets) -> Step:
+        """The step whose output the module reads."""
+
+    @abstractmethod
+    def module(self, assets: Assets) -> Classifier:
+        """An untrained module."""
+
+    def training_inputs(self, assets: Assets) -> list[Step]:
+        """``inputs``, and any augmented views of it."""
+        return [self.inputs(assets)]
+
+    def backbones(self) -> list[BackboneRequest]:
+        return []
+
+    def rows_of_window(self) -> int:
+        """How many evenly spaced rows of each window the module sees."""
+        return self.window
+
+    def hands_on(self) -> bool:
+        """Whether the next stage builds on this configuration's trained module, as ``Assets.inherited``."""
+        return False
+
+    def is_heavy(self) -> bool:
+        """Whether a trial should have a GPU to itself."""
+        return False

@@ -1,0 +1,50 @@
+"""A search with every choice made, as stored in ``run.json``. Resuming needs nothing else from the user."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from raysearch.data.samples import Skipped
+from raysearch.run.stored import FORMAT_VERSION
+from raysearch.space import Config, Domain
+
+
+class StagePlan(BaseModel):
+    name: str
+    searcher: str
+    space: dict[str, Domain]
+    share: float
+
+
+class Plan(BaseModel):
+    format_version: int = FORMAT_VERSION
+    data: str
+    detector: str
+    defaults: Config  # every hyperparameter; the first trial's configuration
+    stages: list[StagePlan]
+    trials: int
+    time_limit: float | None
+    seed: int
+    objective: str
+    early_stopping: bool | None
+    population: int | None
+    as_published: bool
+    faces: Literal["yunet", "viola-jones", "none"]
+    face_weights: str | None
+    precision: Literal["float32", "bfloat16"]
+    workers: int | None
+    cache: str
+    weights: dict[str, str] = {}  # the SHA-256 of each pretrained network, which must not change
+    skipped: list[Skipped] = []
+    warnings: list[str] = []
+    seconds: dict[str, float] = {}  # by phase, over all sittings
+    files_extracted: int = 0  # not found in the cache; a file counts once for each stage
+    test_evaluations: int = 0
+
+    @property
+    def searcher(self) -> str:
+        return "+".join(dict.fromkeys(stage.searcher for stage in self.stages))
+
+    def share_until(self, stage: int) -> float:
+        """The part of the budget that is spent when a stage ends."""
+        return sum(s.share for s in self.stages[: stage + 1]) / sum(s.share for s in self.stages)

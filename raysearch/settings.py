@@ -1,0 +1,133 @@
+"""What a user can ask of a search, through arguments, options or a YAML file. Checked without any work."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+import searchers
+from raysearch.errors import UsageError, unknown_name
+from raysearch.recipes import DETECTORS
+from raysearch.space import Domain, Scalar
+from raysearch.text import read_text
+
+MAX_CONFIG_BYTES = 1 << 20
+_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+
+
+def seconds(duration: Any) -> Any:
+    """Reads ``90``, ``30m`` and ``1h30m``."""
+    if not isinstance(duration, str):
+        return duration
+    part = r"(\d+(?:\.\d+)?)(min|[smhd]|$)"
+    text = duration.replace(" ", "").lower()
+    if not re.fullmatch(f"(?:{part})+", text):
+        raise ValueError("give a duration such as 90s, 30m or 1h30m")
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, text))
+
+
+def _shares(split: Any) -> Any:
+    shares = split.split("/") if isinstance(split, str) else split
+    if not isinstance(shares, list | tuple) or len(shares) != 3:
+        raise ValueError("give the shares of train, validation and test, such as 60/20/20")
+    return shares
+
+
+def _whole(shares: tuple[float, float, float]) -> tuple[float, float, float]:
+    if min(abs(sum(shares) - 100) / 100, abs(sum(shares) - 1)) > 0.011:
+        raise ValueError("the shares must add up to 100")
+    return shares
+
+
+Positive = Annotated[float, Field(gt=0)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Shares = Annotated[tuple[Positive, Positive, Positive], BeforeValidator(_shares), AfterValidator(_whole)]
+
+
+class Settings(BaseModel):
+    """None means that the detector's recipe, or the hardware, decides."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    detector: str
+    searcher: str | None = None
+    trials: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    time_limit: Annotated[Positive, BeforeValidator(seconds)] | None = None
+    set: dict[str, Scalar] = {}
+    space: dict[str, Domain] = {}
+    seed: Seed = 0
+    split: Shares = (60, 20, 20)
+    split_seed: Seed | None = None  # `seed`, unless given
+    objective: Literal["log-loss", "error-rate", "auc-error"] | None = None
+    early_stopping: bool | None = None  # on under `auto`
+    population: Annotated[int, Field(ge=4)] | None = None
+    as_published: bool = False
+    faces: str | None = None
+    face_weights: Path | None = None
+    precision: Literal["float32", "bfloat16"] | None = None
+    workers: Annotated[int, Field(ge=1)] | None = None
+    cache: str | Path | None = None
+
+    @classmethod
+    def gather(cls, config: str | Path | None, **options: Any) -> Self:
+        """Options that are not None win over the file; ``set`` and ``space`` do so key by key."""
+        values = read_yaml(Path(config)) if config else {}
+        given = {name: value for name, value in options.items() if value is not None}
+        for name, other in (("set", "space"), ("space", "set")):
+            for key in given.get(name, ()):
+                if isinstance(values.get(other), dict):
+                    values[other].pop(key, None)
+            if name in given and isinstance(values.get(name), dict):
+                given[name] = values[name] | dict(given[name])
+        values |= given
+        if "detector" not in values:
+            raise UsageError(f"Name a --detector: {', '.join(entry.name for entry in DETECTORS)}.")
+        settings = validate(cls, values, "setting")
+        DETECTORS.entry(settings.detector)
+        if settings.searcher is not None and settings.searcher not in searchers.names():
+            raise unknown_name("searcher", settings.searcher, searchers.names())
+        if both := settings.set.keys() & settings.space.keys():
+            raise UsageError(f"{min(both)} is both pinned in set and searched in space. Remove one.")
+        return settings
+
+
+def validate(model: Any, values: dict[str, Any], kind: str) -> Any:
+    """An instance of a pydantic model, or an error that names one value and what is wrong with it."""
+    for name in values:
+        if name not in model.model_fields:
+            raise unknown_name(kind, str(name), model.model_fields)
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        # The rest of a location names members of a union, such as `constrained-int`.
+        where = ".".join(
+            map(str, fault["loc"] if fault["loc"][:1] in (("set",), ("space",)) else fault["loc"][:1])
+        )
+        given = f" is {fault['input']!r}" if isinstance(fault["input"], Scalar) else ""
+        raise UsageError(
+            f"The {kind} {where}{given}: {fault['msg'].removeprefix('Value error, ')}."
+        ) from None
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text for pydantic, since YAML's own guesses read 1e-3 as text and 010 as 8."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise yaml.MarkedYAMLError(problem="a key is given twice", problem_mark=node.start_mark)
+        return mapping
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The file's top-level keys, with dashes as underscores. Empty values count as not given."""
+    try:
+        values = yaml.load(read_text(path, MAX_CONFIG_BYTES), _Loader) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(values, dict):
+        raise UsageError(f"{path} must hold settings by name, such as 'trials: 60'.")
+    return {key.replace("-", "_"): value for key, value in values.items() if value not in ("", "null", "~")}

@@ -1,0 +1,1 @@
+"""Training a module on cached inputs. No Ray."""
