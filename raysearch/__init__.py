@@ -1,0 +1,12 @@
+"""Tune a media-forgery detector on Ray, and get a test score you can trust.
+
+    run = raysearch.search("data/", detector="probe", trials=60)
+    raysearch.load(run.path).predict(["a.jpg"])
+
+Everywhere, 1 means fake.
+"""
+
+from raysearch.api import load, report, resume, search
+from raysearch.errors import RaysearchError, UsageError
+
+__all__ = ["RaysearchError", "UsageError", "load", "report", "resume", "search"]

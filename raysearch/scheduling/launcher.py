@@ -14,7 +14,7 @@ from unittest.mock import patch
 import psutil
 import ray
 from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from raysearch.errors import UsageError
 
@@ -25,8 +25,8 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 
 
 @contextmanager
-def connect(address: str | None = None) -> Iterator[bool]:
-    """Have Ray running inside the block, and yield whether it is a private one on this machine.
+def connect(address: str | None = None) -> Iterator[None]:
+    """Have Ray running inside the block.
 
     A Ray that the caller has initialised is used and left running. Otherwise ``address``, or that of a
     surrounding Ray job, is joined. A cluster that merely happens to run on the machine is not.
@@ -34,17 +34,17 @@ def connect(address: str | None = None) -> Iterator[bool]:
     if not address and "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ:
         address = "auto"
     if ray.is_initialized():
-        yield False
+        yield
     elif address and address != "local":
         try:
             context = ray.init(address, **_QUIET)
         except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
             raise UsageError(f"Cannot join Ray at {address}: {error}") from error
         with context:
-            yield False
+            yield
     else:
         with private_ray():
-            yield True
+            yield
 
 
 @contextmanager

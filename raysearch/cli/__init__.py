@@ -1,0 +1,29 @@
+"""The command line: a thin layer on the Python interface."""
+
+import logging
+import sys
+from typing import NoReturn
+
+from raysearch.cli.app import app
+from raysearch.errors import RaysearchError
+
+
+class _Stderr(logging.Handler):
+    """Looks ``sys.stderr`` up for each line, since a progress bar replaces it to print above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno == logging.WARNING else ""
+        sys.stderr.write(f"{prefix}{record.getMessage()}\n")
+
+
+def main() -> NoReturn:
+    for name in ("raysearch", "searchers"):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [_Stderr()], False
+        logger.setLevel(logging.INFO)
+    try:
+        app(prog_name="raysearch")
+    except (RaysearchError, OSError) as error:
+        logging.getLogger("raysearch").error("Error: %s", error)
+        sys.exit(error.exit_status if isinstance(error, RaysearchError) else 1)
+    sys.exit(0)

@@ -1,0 +1,44 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from raysearch.errors import UsageError
+
+Data = Annotated[str, Argument(metavar="DATA", help="A folder with class folders, or a CSV manifest.")]
+RunFolder = Annotated[str, Argument(metavar="RUN", help="A run folder.")]
+Out = Annotated[str | None, Option(metavar="FOLDER", help="Where the results go. Never overwritten.")]
+Trials = Annotated[int | None, Option(metavar="N", help="Trials to start in all, over all stages.")]
+Pins = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Pin a hyperparameter. Repeatable.")
+]
+ConfigFile = Annotated[
+    Path | None, Option(metavar="FILE.yaml", help="Settings and ranges; options override them.")
+]
+Seed = Annotated[
+    int | None, Option(metavar="N", help="Fixes the split, the searcher and the training. Default: 0.")
+]
+Shares = Annotated[str | None, Option(metavar="60/20/20", help="Shares of train, validation and test.")]
+CacheFolder = Annotated[
+    str | None,
+    Option(metavar="DIR", help="The feature cache. Default: $RAYSEARCH_CACHE or ~/.cache/raysearch."),
+]
+Address = Annotated[str | None, Option(help="A Ray cluster to join. Default: start a private Ray.")]
+Faces = Annotated[
+    str | None, Option(metavar="FINDER", help="auto, yunet, viola-jones or none. Default: the detector's.")
+]
+FaceWeights = Annotated[Path | None, Option(metavar="FILE", help="YuNet's weights, instead of the hub's.")]
+AsPublished = Annotated[
+    bool | None,
+    Option("--as-published", help="Use the paper's budget, objective and form of its optimisers."),
+]
+
+
+def read_pins(pins: list[str] | None) -> dict[str, str]:
+    pairs = [pin.partition("=") for pin in pins or []]
+    for key, equals, _ in pairs:
+        if not equals:
+            raise UsageError(f"--set takes KEY=VALUE, such as lr=0.001, but got {key!r}.")
+    return {key.strip().replace("-", "_"): value.strip() for key, _, value in pairs}

@@ -1,0 +1,5 @@
+"""Self-contained HTML pages. They need neither torch nor Ray."""
+
+from raysearch.reporting.run_report import write_report
+
+__all__ = ["write_report"]

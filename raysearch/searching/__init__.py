@@ -1,0 +1,1 @@
+"""A search from end to end: checking and planning it, running its stages, and finishing it."""

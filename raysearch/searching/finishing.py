@@ -1,0 +1,91 @@
+"""Writes a search's results: the detector, the test measures, the summary and the report."""
+
+import platform
+from collections import Counter
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from raysearch.data.samples import SPLITS, count_classes
+from raysearch.detector import save_detector
+from raysearch.evaluation.metrics import measure
+from raysearch.evaluation.scores import Calibration
+from raysearch.recipes.recipe import Recipe
+from raysearch.reporting import write_report
+from raysearch.run.folder import Run
+from raysearch.run.stored import FORMAT_VERSION
+from raysearch.training.final import Final
+from raysearch.training.fitting import Part, Training
+
+FEW_GROUPS = 20
+_PACKAGES = ("raysearch", "ray", "torch", "pytorch-lightning", "timm")
+
+
+def finish(run: Run, recipe: Recipe, training: Training, test: Part, final: Final) -> None:
+    validation = training.validation.samples
+    with run.timed("evaluation"):
+        calibration = Calibration.fit(np.array([s.label for s in validation]), final.validation_logits)
+        seen = [*training.train.samples, *validation]
+        save_detector(
+            run.path / "detector", run.plan.detector, recipe, training.assets, final.state, calibration, seen
+        )
+        validation_scores, test_scores = map(calibration.scores, (final.validation_logits, final.test_logits))
+        measures = {
+            "validation": measure(validation, validation_scores, calibration.threshold),
+            "test": measure(test.samples, test_scores, calibration.threshold),
+        }
+        run.plan.test_evaluations += 1
+        run.save_plan()
+    run.save_results(
+        _summary(run, measures), [*validation, *test.samples], [*validation_scores, *test_scores]
+    )
+    write_report(run)
+
+
+def _summary(run: Run, measures: dict[str, Any]) -> dict[str, Any]:
+    plan, best, first = run.plan, run.trials.best(), next(iter(run.trials))
+    assert best is not None
+    samples = run.samples()
+    return {
+        "format_version": FORMAT_VERSION,
+        "detector": plan.detector,
+        "searcher": plan.searcher,
+        "objective": plan.objective,
+        "seed": plan.seed,
+        "best": best.model_dump(include={"trial_id", "stage", "config", "objective"})
+        | {"epoch": best.best_epoch},
+        "default": first.model_dump(include={"config", "objective"}),
+        **measures,
+        "trials": {"started": len(run.trials), **Counter(trial.status for trial in run.trials)},
+        "data": {split: count_classes(s for s in samples if s.split == split) for split in SPLITS},
+        "skipped": [{"path": file.path, "reason": file.reason} for file in plan.skipped],
+        "files_extracted": plan.files_extracted,
+        "warnings": _warnings(run, measures),
+        "versions": {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
+        "seconds": plan.seconds,
+    }
+
+
+def _warnings(run: Run, measures: dict[str, Any]) -> list[str]:
+    warnings = list(run.plan.warnings)
+    if skipped := run.plan.skipped:
+        counts = count_classes(skipped)
+        named = "; ".join(f"{file.path}: {file.reason}" for file in skipped[:3])
+        warnings.append(
+            f"Files skipped: {len(skipped)} ({counts['real']} real, {counts['fake']} fake), such as {named}."
+        )
+    if failed := [trial for trial in run.trials if trial.status == "failed"]:
+        warnings.append(
+            f"{len(failed)} of {len(run.trials)} trials failed, the first with {failed[0].error}."
+        )
+    if (groups := measures["test"]["groups"]) < FEW_GROUPS:
+        warnings.append(
+            f"Independent groups in the test split: only {groups}. Go by the interval, not the score."
+        )
+    if run.plan.test_evaluations > 1:
+        warnings.append(
+            f"The search was extended, so the test split has been scored {run.plan.test_evaluations} times. "
+            "The score is optimistic if it decided when to stop."
+        )
+    return warnings

@@ -1,0 +1,87 @@
+"""Turns settings and data into a plan. What is wrong with them is found here, before any work."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from raysearch import hardware
+from raysearch.cache import Cache
+from raysearch.data import Dataset
+from raysearch.errors import UsageError, unknown_path
+from raysearch.features.backbones import Backbone
+from raysearch.features.weights import Weights
+from raysearch.media.faces import FaceFinder, choose_finder
+from raysearch.recipes import DETECTORS
+from raysearch.recipes.recipe import Assets, Recipe
+from raysearch.recipes.tailoring import input_variants, tailor
+from raysearch.run.plan import Plan
+from raysearch.settings import Settings
+
+
+def make_plan(data: str | Path, dataset: Dataset, settings: Settings, cache: Cache) -> tuple[Plan, Assets]:
+    recipe: type[Recipe] = DETECTORS.load(settings.detector)
+    published = recipe.published if settings.as_published else None
+    if settings.as_published and not published:
+        raise UsageError(f"{settings.detector} has no published form. Leave out --as-published.")
+    defaults, stages = tailor(recipe, settings)
+    finder = choose_finder(
+        settings.faces or ("auto" if settings.face_weights else recipe.faces), settings.face_weights
+    )
+    plan = Plan(
+        data=str(Path(data).expanduser().absolute()),
+        detector=settings.detector,
+        defaults=defaults.model_dump(),
+        stages=stages,
+        trials=settings.trials or (published or recipe).trials,
+        time_limit=settings.time_limit,
+        seed=settings.seed,
+        objective=settings.objective or (published.objective if published else "log-loss"),
+        early_stopping=settings.early_stopping or (False if published else settings.early_stopping),
+        population=settings.population,
+        as_published=settings.as_published,
+        faces=finder.name if finder else "none",
+        face_weights=str(finder.weights) if finder and finder.weights else None,
+        precision=settings.precision or hardware.fastest_precision(),
+        workers=settings.workers,
+        cache=str(cache.folder),
+        skipped=dataset.skipped,
+        warnings=dataset.warnings,
+    )
+    return plan, fetch_assets(plan, cache)
+
+
+def default_configuration(plan: Plan) -> Recipe:
+    return DETECTORS.load(plan.detector)(**plan.defaults)
+
+
+def fetch_assets(plan: Plan, cache: Cache) -> Assets:
+    """Put all weights that the search can need into the cache, and note their digests in the plan."""
+    variants = input_variants(default_configuration(plan), plan.stages[0].space)
+    requests = {request for variant in variants for request in variant.backbones()}
+    backbones = {(request.name, request.size): Backbone.fetch(request, cache) for request in requests}
+    if len(backbones) < len(requests):
+        raise UsageError("weights cannot be searched. Run one search for each file.")
+    assets = Assets(plan.precision, backbones=backbones)
+    digests = {
+        f"{name} at {size} px": backbone.weights.sha256 for (name, size), backbone in backbones.items()
+    }
+
+    finder = None if plan.faces == "none" else FaceFinder(plan.faces)
+    if finder and plan.face_weights:
+        if not Path(plan.face_weights).is_file():
+            raise unknown_path(plan.face_weights)
+        kept = cache.keep(Path(plan.face_weights).read_bytes(), ".onnx", f"weights of {finder.name}")
+        finder, digests[finder.name] = replace(finder, weights=kept), kept.stem
+        assets = replace(assets, finder_weights=Weights(kept, kept.stem))
+    assets = replace(assets, finder=finder)
+
+    for name, digest in digests.items():
+        if plan.weights.setdefault(name, digest) != digest:
+            raise UsageError(
+                f"The weights of {name} changed after the search began. Restore them, or search anew."
+            )
+    for variant in variants:
+        try:
+            variant.module(assets)
+        except (RuntimeError, AssertionError) as error:
+            raise UsageError(f"{plan.detector} cannot be built with these settings: {error}") from error
+    return assets
