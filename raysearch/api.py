@@ -138,9 +138,9 @@ def load(run: str | Path) -> "Detector":
     return Detector(run)
 
 
-def report(run: str | Path) -> Path:
+def report(run: str | Path, *, pictures: bool = True) -> Path:
     """Write ``report.html`` again, from as much as the search has done, and return its path."""
     from raysearch.reporting import write_report
     from raysearch.run.folder import Run
 
-    return write_report(Run(run))
+    return write_report(Run(run), pictures=pictures)

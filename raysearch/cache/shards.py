@@ -4,7 +4,7 @@ A row is one crop's array. The last record batch is empty, and its metadata is t
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
@@ -126,6 +126,9 @@ class Shard:
     def rows(self, sha256: str, extent: Extent) -> list[Row]:
         columns = (self._table[name][extent.start : extent.stop].to_pylist() for name in Row._fields[1:])
         return [Row(sha256, *cells) for cells in zip(*columns, strict=True)]
+
+    def read(self, sha256: str, extent: Extent) -> Iterator[tuple[Row, np.ndarray]]:
+        return zip(self.rows(sha256, extent), map(self.value, range(extent.start, extent.stop)), strict=True)
 
     def value(self, index: int) -> np.ndarray:
         """A read-only view of one row's array."""

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_BRIEF_MEASURES = ("accuracy", "recall", "specificity", "pixel_f1", "frame_auc", "frame_accuracy", "n")
+
 
 def search(
     data: options.Data,
@@ -87,7 +89,7 @@ def demo(
 
 def brief_measures(measures: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     low, high = measures["auc_ci"]
-    rest = {key: measures[key] for key in ("accuracy", "recall", "specificity", "n")}
+    rest = {key: measures[key] for key in _BRIEF_MEASURES if key in measures}
     return {
         prefix + k: v for k, v in {"auc": measures["auc"], "auc_low": low, "auc_high": high, **rest}.items()
     }
@@ -99,8 +101,8 @@ def _print_run(run: "Run", form: Format) -> None:
         logger.warning("%s", warning)
     brief = {
         **brief_measures(summary["test"], "test_"),
-        f"best_{summary['objective']}": summary["best"]["objective"],
-        f"default_{summary['objective']}": summary["default"]["objective"],
+        "best_objective": summary["best"]["objective"],
+        "default_objective": summary["default"]["objective"],
         "trials": summary["trials"]["started"],
         "report": str(run.report),
     }

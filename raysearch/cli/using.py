@@ -18,16 +18,18 @@ logger = logging.getLogger(__name__)
 def predict(
     run: options.RunFolder,
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, videos or folders of them.")],
+    masks: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write where each copy and its source are, as PNG.")
+    ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Score files: 1 is fake. The exit status is 1 if any could not be scored."""
     if not any(Path(path).exists() for path in paths):
         raise unknown_path(paths[0])
-    predictions = raysearch.load(run).predict(paths)
+    predictions = raysearch.load(run).predict(paths, masks)
     everything = ["path", "sha256", "score", "threshold", "verdict", "error", "detector"]
-    print_rows(
-        predictions, form, ["path", "score", "verdict", "error"] if form is Format.TABLE else everything
-    )
+    columns = ["path", "score", "verdict", "error"] if form is Format.TABLE else everything
+    print_rows(predictions, form, [*columns, "mask"] if masks else columns)
     if failed := sum(prediction["error"] is not None for prediction in predictions):
         logger.warning("%d of %d files could not be scored.", failed, len(predictions))
         raise typer.Exit(1)
@@ -41,6 +43,9 @@ def evaluate(run: options.RunFolder, data: options.Data, form: FormatOption = Fo
     print_record(measures, form, brief_measures(measures))
 
 
-def report(run: options.RunFolder) -> None:
+def report(
+    run: options.RunFolder,
+    pictures: Annotated[bool, typer.Option(help="Show test files with what was found in them.")] = True,
+) -> None:
     """Write report.html again. Works while the search runs."""
-    typer.echo(raysearch.report(run))
+    typer.echo(raysearch.report(run, pictures=pictures))

@@ -8,7 +8,6 @@ from typing import Literal
 import safetensors.torch
 from pydantic import BaseModel
 
-from lightning_modules import Classifier
 from raysearch import hardware
 from raysearch.atomic import partial_file
 from raysearch.data import Sample
@@ -23,6 +22,7 @@ from raysearch.recipes.recipe import Assets, Recipe
 from raysearch.recipes.tailoring import configure
 from raysearch.run.stored import FORMAT_VERSION, read_versioned
 from raysearch.space import Config
+from raysearch.training.judging import Judge
 
 SEEN_DIGITS = 16
 
@@ -80,7 +80,7 @@ def save_detector(
         new.rename(folder)
 
 
-def load_detector(path: Path) -> tuple[Card, Recipe, Assets, Classifier]:
+def load_detector(path: Path) -> tuple[Card, Judge]:
     """``path`` is a run folder, or the detector folder alone."""
     folder = path if (path / _CARD).exists() else path / "detector"
     if not (folder / _CARD).exists():
@@ -117,4 +117,4 @@ def load_detector(path: Path) -> tuple[Card, Recipe, Assets, Classifier]:
     )
     module = recipe.module(assets)
     module.load_state_dict(safetensors.torch.load_file(weights(_MODULE).path))
-    return card, recipe, assets, module.to(hardware.device()).eval()
+    return card, Judge(recipe, assets, module.to(hardware.device()).eval(), card.calibration)

@@ -13,7 +13,7 @@ from torch import Tensor
 from raysearch import hardware
 from raysearch.cache import Extent, Row, ShardWriter
 from raysearch.cache.digests import sha256_of
-from raysearch.cache.shards import open_shard
+from raysearch.cache.shards import Shard
 from raysearch.errors import UnusableFileError
 from raysearch.features.step import Source, Step, compute, to_array, to_tensor
 
@@ -63,9 +63,7 @@ def _starting_rows(
 ) -> Iterator[tuple[Row, np.ndarray]]:
     for path, sha256, extent in job.files:
         if extent is not None:
-            shard = open_shard.__wrapped__(extent.shard)  # mapped only while read, so memory stays flat
-            values = map(shard.value, range(extent.start, extent.stop))
-            yield from zip(shard.rows(sha256, extent), values, strict=True)
+            yield from Shard(extent.shard).read(sha256, extent)  # mapped only while read
             continue
         assert isinstance(job.start, Source)
         try:

@@ -1,13 +1,15 @@
 """What a detector recipe is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from lightning_modules import Classifier
+from raysearch.cache import Row
 from raysearch.features.backbones import Backbone, BackboneRequest
 from raysearch.features.step import Step
 from raysearch.features.weights import Weights
@@ -62,6 +64,10 @@ class Recipe(BaseModel, ABC):
     # The hyperparameters that `inputs` depends on. All their combinations are extracted before any trial.
     input_keys: ClassVar[frozenset[str]] = frozenset()
     window: ClassVar[int] = 1  # how many rows of a track are scored together
+    scores_rows: ClassVar[bool] = False  # whether the head can also score a row alone
+    # Whether the data's masks label a clip's frames in training, and measure where forgeries are found.
+    uses_masks: ClassVar[bool] = False
+    mask_keys: ClassVar[frozenset[str]] = frozenset()  # searched only if the data has masks
 
     epochs: Count = 10
     batch_size: Count = 64
@@ -79,6 +85,16 @@ class Recipe(BaseModel, ABC):
     def training_inputs(self, assets: Assets) -> list[Step]:
         """``inputs``, and any augmented views of it."""
         return [self.inputs(assets)]
+
+    def evidence(self, assets: Assets) -> Step | None:
+        """The step that ``masks`` draws from, if there are any. It has the same source as ``inputs``."""
+        return None
+
+    def masks(
+        self, rows: Sequence[Row], evidence: Sequence[np.ndarray], flagged: np.ndarray
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """One file's masks by frame, uint8 at full size, 255 where forged. An image has exactly one."""
+        return iter(())
 
     def backbones(self) -> list[BackboneRequest]:
         return []

@@ -20,11 +20,12 @@ def configure(recipe: type[Recipe], values: Mapping[str, Any]) -> Recipe:
     return validate(recipe, typed, "hyperparameter")
 
 
-def tailor(recipe: type[Recipe], settings: Settings) -> tuple[Recipe, list[StagePlan]]:
+def tailor(recipe: type[Recipe], settings: Settings, *, has_masks: bool) -> tuple[Recipe, list[StagePlan]]:
     """The first trial's configuration, and the stages that have something left to search."""
     published = recipe.published.config if settings.as_published and recipe.published else {}
     defaults = configure(recipe, {**published, **settings.set})
-    spaces = [{k: domain for k, domain in s.space.items() if k not in settings.set} for s in recipe.stages]
+    fixed = settings.set.keys() | (set() if has_masks else recipe.mask_keys)
+    spaces = [{k: domain for k, domain in s.space.items() if k not in fixed} for s in recipe.stages]
     for key, domain in settings.space.items():
         domain = _typed(defaults, key, domain)
         # Later stages may build on a trained module, so the inputs must be settled in the first.

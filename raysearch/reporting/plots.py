@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
+from raysearch.reporting.examples import Example
 from raysearch.run.trials import Trial
 
 BLUE, ORANGE, GREY, RED = "#1f5fa8", "#d9822b", "#9aa3ad", "#c0392b"
@@ -76,4 +77,16 @@ def roc(labels: np.ndarray, scores: np.ndarray, threshold: float) -> str:
     flagged = scores >= threshold
     axes.plot(flagged[labels == 0].mean(), flagged[labels == 1].mean(), "o", color=ORANGE, label="threshold")
     axes.legend(loc="lower right", frameon=False)
+    return as_uri(axes)
+
+
+def timeline(example: Example, threshold: float) -> str:
+    """A clip's score in each frame, over the frames that are truly forged."""
+    axes = new_axes(4.4, "frame", "score", height=1.6)
+    frames = np.arange(max(example.frame_scores) + 1)
+    forged = np.isin(frames, example.forged_frames)
+    axes.fill_between(frames, 0, forged, step="mid", color="#cdeed2", linewidth=0)
+    axes.plot(list(example.frame_scores), list(example.frame_scores.values()), color=RED)
+    axes.axhline(threshold, color=GREY, linestyle=":")
+    axes.set_ylim(-0.05, 1.05)
     return as_uri(axes)

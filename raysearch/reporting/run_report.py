@@ -7,11 +7,12 @@ import numpy as np
 import searchers
 from raysearch.data.samples import SPLITS, count_classes
 from raysearch.reporting import plots
+from raysearch.reporting.examples import load_examples
 from raysearch.reporting.page import write_page
 from raysearch.run.folder import Run
 
 
-def write_report(run: Run) -> Path:
+def write_report(run: Run, *, pictures: bool = True) -> Path:
     trials, best = list(run.trials), run.trials.best()
     summary = run.summary if run.is_finished else {}
     roc = None
@@ -33,6 +34,11 @@ def write_report(run: Run) -> Path:
         searched={key for stage in run.plan.stages for key in stage.space},
         searchers={name: searchers.describe(name) for name in searchers.names()},
         counts={split: count_classes(s for s in samples if s.split == split) for split in SPLITS},
-        convergence=plots.convergence(trials, run.plan.objective) if best else None,
+        convergence=plots.convergence(trials, run.plan.objective_name) if best else None,
         roc=roc,
+        pictures=pictures,
+        examples=[
+            (example, example.frame_scores and plots.timeline(example, summary["test"]["threshold"]))
+            for example in (load_examples(run.path) if summary else [])
+        ],
     )

@@ -87,8 +87,8 @@ class Run:
 
         return Detector(self.path)
 
-    def predict(self, paths: Sequence[str | Path]) -> list["Prediction"]:
-        return self.detector.predict(paths)
+    def predict(self, paths: Sequence[str | Path], masks: str | Path | None = None) -> list["Prediction"]:
+        return self.detector.predict(paths, masks)
 
     def samples(self) -> list[Sample]:
         return [Sample(**row) for row in pq.read_table(self.path / "split.parquet").to_pylist()]

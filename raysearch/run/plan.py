@@ -26,6 +26,7 @@ class Plan(BaseModel):
     time_limit: float | None
     seed: int
     objective: str
+    tunes_masks: bool  # whether one minus the pixel F1 is added to the objective
     early_stopping: bool | None
     population: int | None
     as_published: bool
@@ -44,6 +45,10 @@ class Plan(BaseModel):
     @property
     def searcher(self) -> str:
         return "+".join(dict.fromkeys(stage.searcher for stage in self.stages))
+
+    @property
+    def objective_name(self) -> str:
+        return f"{self.objective} + mask error" if self.tunes_masks else self.objective
 
     def share_until(self, stage: int) -> float:
         """The part of the budget that is spent when a stage ends."""

@@ -34,7 +34,7 @@ class Trial(BaseModel):
     stage: str
     config: Config
     status: Literal["running", "interrupted", "finished", "stopped", "failed"] = "running"
-    objective: float | None = None  # the curve's minimum, once the trial has finished or been stopped
+    objective: float | None = None  # that of its best epoch, once it has finished or been stopped
     seconds: float | None = None
     node: str | None = None
     error: str | None = None

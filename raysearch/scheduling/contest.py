@@ -46,7 +46,7 @@ class Contest:
         self.unstarted = max(budget, len(logged)) - len(logged) + len(self._lost)
 
         plan = run.plan
-        stopping = plan.early_stopping is not False and "epochs" not in stage.space
+        stopping = plan.early_stopping is not False and "epochs" not in stage.space and not plan.tunes_masks
         first = [trial.config for trial in self._lost] if logged else [start.model_dump()]
         self.optimizer = searchers.create(
             stage.searcher,

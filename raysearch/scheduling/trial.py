@@ -10,6 +10,7 @@ from ray import tune
 
 from raysearch.recipes.recipe import Recipe
 from raysearch.scheduling.slots import limit_threads
+from raysearch.training.final import mask_error
 from raysearch.training.fitting import Training, fit
 
 
@@ -52,11 +53,14 @@ def run_trial(ticket: dict[str, Any], assignments: list[ray.ObjectRef]) -> None:
             report(curve)  # does not return if the trial is stopped
         return time.time() < assignment.deadline
 
+    recipe, training = assignment.recipe, assignment.training
     try:
-        curve = fit(assignment.recipe(**ticket["config"]), assignment.training, go_on=go_on).curve
+        configuration = recipe(**ticket["config"])
+        fitted = fit(configuration, training, keep_best=training.tunes_masks, go_on=go_on)
+        penalty = mask_error(fitted.module, configuration, training) if training.tunes_masks else 0.0
     except FileNotFoundError:
         report([], done=True, cache_lost=True)
     except Exception as error:
         report([], done=True, error=f"{type(error).__name__}: {str(error)[:500]}")
     else:
-        report(curve, done=True)
+        report(fitted.curve, done=True, objective=min(fitted.curve) + penalty)

@@ -88,7 +88,7 @@ class _Relay(Searcher):
         self._ended += 1
         if result and result.get("curve"):
             self._best = min(self._best, result["objective"])
-        self._update(self._ended, f"best {contest.run.plan.objective} {self._best:.4f}")
+        self._update(self._ended, f"best {contest.run.plan.objective_name} {self._best:.4f}")
 
     def save(self, checkpoint_path: str) -> None:
         """Contests are rebuilt from their logs."""

@@ -5,42 +5,49 @@ from collections import Counter
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
-from raysearch.data.samples import SPLITS, count_classes
+from raysearch.data.samples import SPLITS, Sample, count_classes
 from raysearch.detector import save_detector
 from raysearch.evaluation.metrics import measure
-from raysearch.evaluation.scores import Calibration
 from raysearch.recipes.recipe import Recipe
 from raysearch.reporting import write_report
+from raysearch.reporting.examples import Example, make_example, save_examples
 from raysearch.run.folder import Run
 from raysearch.run.stored import FORMAT_VERSION
 from raysearch.training.final import Final
 from raysearch.training.fitting import Part, Training
+from raysearch.training.judging import Judgement
 
 FEW_GROUPS = 20
 _PACKAGES = ("raysearch", "ray", "torch", "pytorch-lightning", "timm")
 
 
 def finish(run: Run, recipe: Recipe, training: Training, test: Part, final: Final) -> None:
-    validation = training.validation.samples
+    validation, calibration = training.validation.samples, final.calibration
     with run.timed("evaluation"):
-        calibration = Calibration.fit(np.array([s.label for s in validation]), final.validation_logits)
         seen = [*training.train.samples, *validation]
-        save_detector(
-            run.path / "detector", run.plan.detector, recipe, training.assets, final.state, calibration, seen
-        )
-        validation_scores, test_scores = map(calibration.scores, (final.validation_logits, final.test_logits))
+        folder = run.path / "detector"
+        save_detector(folder, run.plan.detector, recipe, training.assets, final.state, calibration, seen)
         measures = {
-            "validation": measure(validation, validation_scores, calibration.threshold),
-            "test": measure(test.samples, test_scores, calibration.threshold),
+            name: measure(samples, scored.scores, calibration.threshold) | scored.localization
+            for name, samples, scored in (
+                ("validation", validation, final.validation),
+                ("test", test.samples, final.test),
+            )
         }
+        if final.examples:
+            save_examples(
+                run.path, [_example(recipe, test.samples[at], judged) for at, judged in final.examples]
+            )
         run.plan.test_evaluations += 1
         run.save_plan()
-    run.save_results(
-        _summary(run, measures), [*validation, *test.samples], [*validation_scores, *test_scores]
-    )
+    scores = [*final.validation.scores, *final.test.scores]
+    run.save_results(_summary(run, measures), [*validation, *test.samples], scores)
     write_report(run)
+
+
+def _example(recipe: Recipe, sample: Sample, judged: Judgement) -> Example:
+    masks = recipe.masks(judged.rows, judged.evidence, judged.flagged)
+    return make_example(sample, judged.score, judged.frame_scores(), masks)
 
 
 def _summary(run: Run, measures: dict[str, Any]) -> dict[str, Any]:
@@ -51,7 +58,7 @@ def _summary(run: Run, measures: dict[str, Any]) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "detector": plan.detector,
         "searcher": plan.searcher,
-        "objective": plan.objective,
+        "objective": plan.objective_name,
         "seed": plan.seed,
         "best": best.model_dump(include={"trial_id", "stage", "config", "objective"})
         | {"epoch": best.best_epoch},

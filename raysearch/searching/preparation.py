@@ -22,7 +22,12 @@ def make_plan(data: str | Path, dataset: Dataset, settings: Settings, cache: Cac
     published = recipe.published if settings.as_published else None
     if settings.as_published and not published:
         raise UsageError(f"{settings.detector} has no published form. Leave out --as-published.")
-    defaults, stages = tailor(recipe, settings)
+    masked = [sample for sample in dataset.samples if recipe.uses_masks and sample.mask]
+    for sample in masked:
+        if not Path(sample.mask or "").exists():
+            raise unknown_path(sample.mask or "")
+    has_masks = any(sample.split == "validation" and sample.label for sample in masked)
+    defaults, stages = tailor(recipe, settings, has_masks=has_masks)
     finder = choose_finder(
         settings.faces or ("auto" if settings.face_weights else recipe.faces), settings.face_weights
     )
@@ -35,6 +40,7 @@ def make_plan(data: str | Path, dataset: Dataset, settings: Settings, cache: Cac
         time_limit=settings.time_limit,
         seed=settings.seed,
         objective=settings.objective or (published.objective if published else "log-loss"),
+        tunes_masks=has_masks and any(recipe.mask_keys & stage.space.keys() for stage in stages),
         early_stopping=settings.early_stopping or (False if published else settings.early_stopping),
         population=settings.population,
         as_published=settings.as_published,

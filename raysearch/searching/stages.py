@@ -29,7 +29,7 @@ from raysearch.scheduling.slots import Slots
 from raysearch.scheduling.tuning import run_contests
 from raysearch.searching.finishing import finish
 from raysearch.searching.preparation import default_configuration
-from raysearch.training.final import final_fit
+from raysearch.training.final import final_fit, trained_state
 from raysearch.training.fitting import Part, Training
 
 logger = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Search:
         with self.run.timed("extraction"):
             extents = self._extract(input_variants(self._start, stage.space), slots)
         train, validation, test = (Part.select(self._dataset.part(split), extents) for split in SPLITS)
-        training = Training(self._assets, train, validation, plan.objective, plan.seed)
+        training = Training(self._assets, train, validation, plan.objective, plan.tunes_masks, plan.seed)
         self._prepared[stage.name] = training, test
         deadline = self._began + (plan.time_limit or math.inf) * plan.share_until(index)
         if time.time() >= self._began + (plan.time_limit or math.inf) and log.best():
@@ -101,8 +101,8 @@ class Search:
             for superseded in checkpoint.parent.glob(f"{stage}-*"):
                 superseded.unlink()
             with self.run.timed("final_fit"), replacing(checkpoint) as file:
-                final = slots.call(final_fit, self._start, self._prepared[stage][0], best.best_epoch, None)
-                file.write_bytes(final.state)
+                training, _ = self._prepared[stage]
+                file.write_bytes(slots.call(trained_state, self._start, training, best.best_epoch))
         kept = self._cache.keep(
             checkpoint.read_bytes(), ".safetensors", f"weights tuned by {self.run.path.name}"
         )
@@ -113,6 +113,8 @@ class Search:
         for variant in variants:
             needs |= dict.fromkeys(variant.training_inputs(self._assets), self._dataset.part("train"))
         needs |= {variant.inputs(self._assets): self._dataset.samples for variant in variants}
+        drawn_from = (variant.evidence(self._assets) for variant in variants)
+        needs |= dict.fromkeys(filter(None, drawn_from), self._dataset.samples)
         extracted = fill(self._cache, needs, partial(run_jobs, slots=slots), slots.count)
         self.run.plan.files_extracted += extracted.computed
         if not extracted.computed:

@@ -52,6 +52,7 @@ class Training:
     train: Part
     validation: Part
     objective: str
+    tunes_masks: bool
     seed: int
 
 
@@ -74,7 +75,7 @@ def fit(
     With ``keep_best`` the module ends with the weights of its best epoch, and not of its last.
     """
     views = tuple(recipe.training_inputs(training.assets))
-    windows = _windows(training.train, views, recipe.window, TRAINING_WINDOWS)
+    windows = _windows(training.train, views, recipe.window, TRAINING_WINDOWS, recipe.uses_masks)
     with torch.random.fork_rng(devices=[]), _quiet_lightning():
         torch.manual_seed(training.seed)
         fitted = Fitted(recipe.module(training.assets).to(hardware.device()))
@@ -107,15 +108,15 @@ def fit(
 @torch.no_grad()
 def file_logits(module: Classifier, recipe: Recipe, assets: Assets, part: Part) -> np.ndarray:
     """One logit for each sample, from all of its windows."""
-    windows = _windows(part, (recipe.inputs(assets),), recipe.window, None)
+    windows = _windows(part, (recipe.inputs(assets),), recipe.window, None, False)
     logits = torch.cat([module(chunk.to(module.device)) for chunk in windows.chunks(recipe.rows_of_window())])
     return combine_windows(logits.cpu().numpy(), windows.owners)
 
 
 @lru_cache(maxsize=6)
-def _windows(part: Part, views: tuple[Step, ...], length: int, most: int | None) -> Windows:
+def _windows(part: Part, views: tuple[Step, ...], length: int, most: int | None, by_frame: bool) -> Windows:
     """Kept between the trials of a worker."""
-    return Windows(part.samples, views, part.extents, length, most)
+    return Windows(part.samples, views, part.extents, length, most, by_frame=by_frame)
 
 
 @dataclass

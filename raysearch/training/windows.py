@@ -14,7 +14,9 @@ from raysearch import hardware
 from raysearch.cache import Extent, Row
 from raysearch.cache.shards import Shard, open_shard
 from raysearch.data import Sample
+from raysearch.data.masks import true_masks
 from raysearch.features.step import Step, compute, to_tensor
+from raysearch.media.kinds import kind_of
 
 # Inputs up to this size are gathered into one tensor on the device; larger ones are read batch by batch.
 RESIDENT_BYTES = 128 << 20
@@ -48,6 +50,7 @@ class Windows:
         extents: Where the stored base of each view lies, by digest.
         length: Rows in a full window.
         most: Take at most so many windows of a file, evenly spread; None takes all.
+        by_frame: Label the windows of a clip that has a mask by their frames.
     """
 
     def __init__(
@@ -57,28 +60,27 @@ class Windows:
         extents: Mapping[Step, Mapping[str, Extent]],
         length: int,
         most: int | None = None,
+        *,
+        by_frame: bool = False,
     ) -> None:
         self._rows: list[tuple[Step, Shard, int, Row]] = []
         self._windows: list[np.ndarray] = []
         self._picked: dict[int, Tensor] = {}
-        owners = []
+        owners, labels = [], []
         for view in views:
             located = extents[view.stored_base]
             for owner, sample in enumerate(samples):
                 extent = located[sample.sha256]
                 shard = open_shard(extent.shard)
                 rows = shard.rows(sample.sha256, extent)
-                windows = cut_windows(rows, length)
-                for chosen in spread(len(windows), min(len(windows), most or len(windows))):
-                    self._windows.append(len(self._rows) + np.arange(len(windows[chosen])))
-                    self._rows += [
-                        (view, shard, extent.start + at, rows[at]) for at in windows[chosen].tolist()
-                    ]
+                for window, label in _labelled(cut_windows(rows, length), rows, sample, most, by_frame):
+                    self._windows.append(len(self._rows) + np.arange(len(window)))
+                    self._rows += [(view, shard, extent.start + at, rows[at]) for at in window.tolist()]
                     owners.append(owner)
+                    labels.append(label)
         self.owners = np.array(owners)  # each window's position in ``samples``
-        self.file_labels = np.array([sample.label for sample in samples])
-        self.labels = torch.from_numpy(self.file_labels[self.owners]).float()
-        self.weights = torch.from_numpy(self._balanced_weights()).float()
+        self.labels = torch.tensor(labels, dtype=torch.float32)
+        self.weights = torch.from_numpy(_balanced_weights(self.owners, np.array(labels))).float()
         self._row_bytes = self._read([0]).nbytes
         fits = self._row_bytes * len(self._rows) <= RESIDENT_BYTES
         self._resident = self._read(range(len(self._rows))).to(hardware.device()) if fits else None
@@ -109,12 +111,6 @@ class Windows:
     def batch(self, windows: Tensor, count: int) -> Batch:
         return Batch(self.inputs(windows, count), self.labels[windows], self.weights[windows])
 
-    def _balanced_weights(self) -> np.ndarray:
-        """Both classes weigh the same, and so does every file of a class, however long."""
-        files = np.bincount(self.file_labels, minlength=2)[self.file_labels]
-        weights = 1 / (files * np.bincount(self.owners))[self.owners]
-        return weights / weights.mean()
-
     def _read(self, positions: Sequence[int]) -> Tensor:
         parts = []
         for view, run in groupby((self._rows[position] for position in positions), lambda entry: entry[0]):
@@ -122,3 +118,23 @@ class Windows:
             stored = to_tensor([shard.value(index) for _, shard, index, _ in entries])
             parts.append(compute(view, {view.stored_base: stored}, [row for *_, row in entries]))
         return torch.cat(parts)
+
+
+def _labelled(
+    windows: list[np.ndarray], rows: Sequence[Row], sample: Sample, most: int | None, by_frame: bool
+) -> Iterator[tuple[np.ndarray, int]]:
+    """At most ``most`` windows of each label."""
+    labels = [sample.label] * len(windows)
+    if by_frame and sample.label and sample.mask and kind_of(sample.path) == "video":
+        forged = true_masks(sample.mask)
+        labels = [int(any(rows[at].frame in forged for at in window)) for window in windows]
+    for label in sorted(set(labels)):
+        alike = [window for window, own in zip(windows, labels, strict=True) if own == label]
+        yield from ((alike[at], label) for at in spread(len(alike), min(len(alike), most or len(alike))))
+
+
+def _balanced_weights(owners: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Both classes weigh the same, and within a class so does every file, however long."""
+    shares = 1 / np.bincount(2 * owners + labels)[2 * owners + labels]
+    weights = shares / np.bincount(labels, shares)[labels]
+    return weights / weights.mean()
