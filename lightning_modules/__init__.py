@@ -4,12 +4,13 @@ from lightning_modules.backbone import SpatialStatistics, Trunk, split_into_bloc
 from lightning_modules.classifier import Batch, Classifier
 from lightning_modules.dbn import DeepBeliefNetwork
 from lightning_modules.folding import fold_batch_norms
-from lightning_modules.heads import FrameMean, Head, Recurrent
+from lightning_modules.heads import EvidenceScorer, FrameMean, Head, Recurrent
 
 __all__ = [
     "Batch",
     "Classifier",
     "DeepBeliefNetwork",
+    "EvidenceScorer",
     "FrameMean",
     "Head",
     "Recurrent",

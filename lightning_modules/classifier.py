@@ -17,6 +17,7 @@ class Batch(NamedTuple):
     inputs: Tensor  # (windows, frames, ...)
     labels: Tensor  # (windows,), 1.0 is fake
     weights: Tensor  # (windows,), averaging one over the training set
+    targets: Tensor | None = None  # (windows, frames, ...), whatever more the recipe knows of the truth
 
 
 class Classifier(LightningModule):
@@ -55,12 +56,15 @@ class Classifier(LightningModule):
     @torch.no_grad()
     def prepare(self, inputs: Iterable[Tensor]) -> None:
         """Show the head batches of training inputs, once, before fitting."""
-        self.head.prepare(torch.cat([self.features(batch.to(self.device)) for batch in inputs]))
+        self.head.prepare(torch.cat([self.features(batch) for batch in inputs]))
 
-    def training_step(self, batch: Batch) -> Tensor:
+    def solve(self, batches: Iterable[Batch]) -> None:
+        """Fit any closed-form layers to training batches, after each epoch."""
+
+    def training_step(self, batch: Batch) -> Tensor | None:
         return binary_cross_entropy_with_logits(self(batch.inputs), batch.labels, batch.weights)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    def configure_optimizers(self) -> torch.optim.Optimizer | None:
         groups = [{"params": self.head.parameters(), "lr": self.lr, "weight_decay": self.weight_decay}]
         if self.trunk is not None:
             groups.append({"params": self.trunk.parameters(), "lr": self.trunk_lr, "weight_decay": 0.0})

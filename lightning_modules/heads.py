@@ -1,5 +1,7 @@
 """Heads: from the features of a window's frames, (windows, frames, width), to one logit a window."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -57,3 +59,25 @@ class Recurrent(Head):
     def logits(self, standardized: Tensor) -> Tensor:
         _, last = self.gru(standardized)
         return self.output(last[0]).squeeze(1)
+
+
+class EvidenceScorer(Head):
+    """Scores rows of features that each speak for a forgery, and a window by the mean of its rows' odds.
+
+    A row's logit never falls when a feature rises. That carries what a few dozen files teach over to
+    forgeries that are stronger or weaker in other ways.
+    """
+
+    def __init__(self, width: int, hidden: int, dropout: float) -> None:
+        super().__init__(width)
+        # Weights are kept as logarithms, and start as an equal vote of all features.
+        self.first = nn.Parameter(0.3 * torch.randn(width, hidden) - math.log(width))
+        self.first_bias = nn.Parameter(torch.linspace(-0.5, 0.5, hidden))
+        self.second = nn.Parameter(torch.full((hidden,), math.log(4 / hidden)))
+        self.bias = nn.Parameter(torch.zeros(()))
+        self.dropout = nn.Dropout(dropout)
+
+    def logits(self, standardized: Tensor) -> Tensor:
+        units = torch.asinh(self.dropout(standardized) @ self.first.exp() + self.first_bias)
+        rows = units @ self.second.exp() + self.bias
+        return rows.logsumexp(dim=1) - math.log(rows.shape[1])

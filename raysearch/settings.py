@@ -60,7 +60,7 @@ class Settings(BaseModel):
     seed: Seed = 0
     split: Shares = (60, 20, 20)
     split_seed: Seed | None = None  # `seed`, unless given
-    objective: Literal["log-loss", "error-rate", "auc-error"] | None = None
+    objective: Literal["log-loss", "error-rate", "auc-error", "precision-error"] | None = None
     early_stopping: bool | None = None  # on under `auto`
     population: Annotated[int, Field(ge=4)] | None = None
     as_published: bool = False

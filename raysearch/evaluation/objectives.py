@@ -17,6 +17,12 @@ def error_rate(labels: np.ndarray, logits: np.ndarray) -> float:
     return balanced_mean(labels, (logits >= 0) != labels)
 
 
+def precision_error(labels: np.ndarray, logits: np.ndarray) -> float:
+    """Flagging one sure file minimises it, so it is only for repeating a paper that used it."""
+    found, false_alarms = (np.mean(logits[labels == label] >= 0) for label in (1, 0))
+    return float(false_alarms / (found + false_alarms)) if found else 1.0
+
+
 def auc_error(labels: np.ndarray, logits: np.ndarray) -> float:
     from sklearn.metrics import roc_auc_score  # slow to import, and few searches need it
 
@@ -26,5 +32,6 @@ def auc_error(labels: np.ndarray, logits: np.ndarray) -> float:
 OBJECTIVES: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
     "log-loss": log_loss,
     "error-rate": error_rate,
+    "precision-error": precision_error,
     "auc-error": auc_error,
 }

@@ -24,6 +24,7 @@ class BackboneRequest(NamedTuple):
     name: str
     size: int
     file: str | None = None  # the user's own weights
+    advice: str = "Download them on another machine and name the file: --set weights=FILE."  # if they fail
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Backbone:
     @classmethod
     def fetch(cls, request: BackboneRequest, cache: Cache) -> Self:
         """Copy the weights into the cache, from which workers read them without any download."""
-        file = Path(request.file).expanduser() if request.file else _download(request.name)
+        file = Path(request.file).expanduser() if request.file else _download(request.name, request.advice)
         if not file.is_file():
             raise unknown_path(file)
         try:
@@ -87,9 +88,8 @@ def _create(name: str, size: int, **options: Any) -> nn.Module:
         return timm.create_model(name, num_classes=0, **options).eval().requires_grad_(False)
 
 
-def _download(name: str) -> Path:
+def _download(name: str, advice: str) -> Path:
     repository = _pretrained_config(name).hf_hub_id
-    advice = "Download them on another machine and name the file: --set weights=FILE."
     if not repository:
         raise UsageError(f"{name} has no weights on the Hugging Face hub. {advice}")
     if isinstance(cached := try_to_load_from_cache(repository, _HUB_FILE), str):

@@ -24,4 +24,24 @@ DETECTORS = Registry(
         "raysearch.recipes.efficientnet:EfficientNetGRU",
         "Deepfake video: tracked faces, EfficientNet-B0, GRU over frames; tuned by rl-pso (reconstructed)",
     ),
+    Entry(
+        "copy-move-image",
+        "raysearch.recipes.copy_move_image:CopyMoveImage",
+        "Our best for copy-move in images: finds moved, rotated, scaled or mirrored copies, and draws them",
+    ),
+    Entry(
+        "copy-move-video",
+        "raysearch.recipes.copy_move_video:CopyMoveVideo",
+        "Our best for copy-move in video: finds regions and frames copied in space or time, frame by frame",
+    ),
+    Entry(
+        "siamese-relm",
+        "raysearch.recipes.siamese_relm:SiameseRELM",
+        "Copy-move images: Siamese CNN tuned by gjo, regularised extreme learning machine tuned by bwo",
+    ),
+    Entry(
+        "fusion-elman",
+        "raysearch.recipes.fusion_elman:FusionElman",
+        "Copy-move video: Wiener filter, three fused backbones, Elman network tuned by tdo",
+    ),
 )

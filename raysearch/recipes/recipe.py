@@ -7,9 +7,11 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor
 
 from lightning_modules import Classifier
 from raysearch.cache import Row
+from raysearch.data import Sample
 from raysearch.features.backbones import Backbone, BackboneRequest
 from raysearch.features.step import Step
 from raysearch.features.weights import Weights
@@ -85,6 +87,11 @@ class Recipe(BaseModel, ABC):
     def training_inputs(self, assets: Assets) -> list[Step]:
         """``inputs``, and any augmented views of it."""
         return [self.inputs(assets)]
+
+    @classmethod
+    def targets(cls, sample: Sample, rows: Sequence[Row], values: Sequence[np.ndarray]) -> Tensor | None:
+        """For each row of a training file, what the module gets as ``Batch.targets``, such as its mask."""
+        return None
 
     def evidence(self, assets: Assets) -> Step | None:
         """The step that ``masks`` draws from, if there are any. It has the same source as ``inputs``."""

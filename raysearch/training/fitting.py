@@ -25,7 +25,6 @@ from raysearch.features.step import Step
 from raysearch.recipes.recipe import Assets, Recipe
 from raysearch.training.windows import Windows
 
-TRAINING_WINDOWS = 8  # of each clip; scoring takes all
 PREPARATION_ROWS = 4096
 
 
@@ -75,15 +74,15 @@ def fit(
     With ``keep_best`` the module ends with the weights of its best epoch, and not of its last.
     """
     views = tuple(recipe.training_inputs(training.assets))
-    windows = _windows(training.train, views, recipe.window, TRAINING_WINDOWS, recipe.uses_masks)
+    windows = _windows(training.train, views, recipe.window, type(recipe))
     with torch.random.fork_rng(devices=[]), _quiet_lightning():
         torch.manual_seed(training.seed)
         fitted = Fitted(recipe.module(training.assets).to(hardware.device()))
         count = recipe.rows_of_window()
-        fitted.module.prepare(windows.chunks(count, most=PREPARATION_ROWS // count))
+        fitted.module.prepare(batch.inputs for batch in _sample(windows, recipe))
         # A batch too large for one pass is taken in equal parts.
         parts = math.ceil(min(recipe.batch_size, len(windows)) / windows.chunk_size(count))
-        validation = _Validation(recipe, training, fitted.curve, keep_best, go_on)
+        validation = _Validation(recipe, training, windows, fitted.curve, keep_best, go_on)
         trainer = Trainer(
             max_epochs=epochs or recipe.epochs,
             callbacks=[validation],
@@ -108,15 +107,20 @@ def fit(
 @torch.no_grad()
 def file_logits(module: Classifier, recipe: Recipe, assets: Assets, part: Part) -> np.ndarray:
     """One logit for each sample, from all of its windows."""
-    windows = _windows(part, (recipe.inputs(assets),), recipe.window, None, False)
-    logits = torch.cat([module(chunk.to(module.device)) for chunk in windows.chunks(recipe.rows_of_window())])
+    windows = _windows(part, (recipe.inputs(assets),), recipe.window, None)
+    logits = torch.cat([module(chunk.inputs) for chunk in windows.chunks(recipe.rows_of_window())])
     return combine_windows(logits.cpu().numpy(), windows.owners)
 
 
+def _sample(windows: Windows, recipe: Recipe) -> Iterator[Batch]:
+    """Enough of the training windows to fit statistics or a closed-form layer on."""
+    yield from windows.chunks(recipe.rows_of_window(), most=PREPARATION_ROWS // recipe.rows_of_window())
+
+
 @lru_cache(maxsize=6)
-def _windows(part: Part, views: tuple[Step, ...], length: int, most: int | None, by_frame: bool) -> Windows:
+def _windows(part: Part, views: tuple[Step, ...], length: int, teacher: type[Recipe] | None) -> Windows:
     """Kept between the trials of a worker."""
-    return Windows(part.samples, views, part.extents, length, most, by_frame=by_frame)
+    return Windows(part.samples, views, part.extents, length, teacher)
 
 
 @dataclass
@@ -141,6 +145,7 @@ class _Validation(Callback):
 
     recipe: Recipe
     training: Training
+    windows: Windows
     curve: list[float]
     keep_best: bool
     go_on: Callable[[list[float]], bool]
@@ -148,7 +153,8 @@ class _Validation(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
         part = self.training.validation
-        logits = file_logits(module.eval(), self.recipe, self.training.assets, part)
+        module.eval().solve(_sample(self.windows, self.recipe))
+        logits = file_logits(module, self.recipe, self.training.assets, part)
         module.train()
         if not np.isfinite(logits).all():
             raise FloatingPointError(

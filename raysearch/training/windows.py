@@ -17,11 +17,13 @@ from raysearch.data import Sample
 from raysearch.data.masks import true_masks
 from raysearch.features.step import Step, compute, to_tensor
 from raysearch.media.kinds import kind_of
+from raysearch.recipes.recipe import Recipe
 
 # Inputs up to this size are gathered into one tensor on the device; larger ones are read batch by batch.
 RESIDENT_BYTES = 128 << 20
 # No pass through a network takes more input than this. It bounds the memory for activations.
 CHUNK_BYTES = 4 << 20
+TRAINING_WINDOWS = 8  # of each clip
 
 
 def cut_windows(rows: Sequence[Row], length: int) -> list[np.ndarray]:
@@ -49,8 +51,8 @@ class Windows:
         views: The steps to read. Each gives every sample its windows anew.
         extents: Where the stored base of each view lies, by digest.
         length: Rows in a full window.
-        most: Take at most so many windows of a file, evenly spread; None takes all.
-        by_frame: Label the windows of a clip that has a mask by their frames.
+        teacher: The recipe, if these windows are for training. They are then a few of each clip, with the
+            labels and targets that it asks for.
     """
 
     def __init__(
@@ -59,21 +61,22 @@ class Windows:
         views: Sequence[Step],
         extents: Mapping[Step, Mapping[str, Extent]],
         length: int,
-        most: int | None = None,
-        *,
-        by_frame: bool = False,
+        teacher: type[Recipe] | None = None,
     ) -> None:
         self._rows: list[tuple[Step, Shard, int, Row]] = []
         self._windows: list[np.ndarray] = []
         self._picked: dict[int, Tensor] = {}
-        owners, labels = [], []
+        owners, labels, targets = [], [], []
         for view in views:
             located = extents[view.stored_base]
             for owner, sample in enumerate(samples):
                 extent = located[sample.sha256]
                 shard = open_shard(extent.shard)
-                rows = shard.rows(sample.sha256, extent)
-                for window, label in _labelled(cut_windows(rows, length), rows, sample, most, by_frame):
+                rows, values = zip(*shard.read(sample.sha256, extent), strict=True)
+                taught = teacher.targets(sample, rows, values) if teacher else None
+                for window, label in _labelled(cut_windows(rows, length), rows, sample, teacher):
+                    if taught is not None:
+                        targets.append(taught[window])
                     self._windows.append(len(self._rows) + np.arange(len(window)))
                     self._rows += [(view, shard, extent.start + at, rows[at]) for at in window.tolist()]
                     owners.append(owner)
@@ -81,6 +84,7 @@ class Windows:
         self.owners = np.array(owners)  # each window's position in ``samples``
         self.labels = torch.tensor(labels, dtype=torch.float32)
         self.weights = torch.from_numpy(_balanced_weights(self.owners, np.array(labels))).float()
+        self._targets = torch.cat(targets) if targets else None
         self._row_bytes = self._read([0]).nbytes
         fits = self._row_bytes * len(self._rows) <= RESIDENT_BYTES
         self._resident = self._read(range(len(self._rows))).to(hardware.device()) if fits else None
@@ -88,28 +92,31 @@ class Windows:
     def __len__(self) -> int:
         return len(self._windows)
 
-    def inputs(self, windows: Tensor, count: int) -> Tensor:
-        """``count`` rows of each of the given windows, as (windows, count, ...)."""
+    def batch(self, windows: Tensor, count: int) -> Batch:
+        """``count`` rows of each of the given windows, on the device."""
         if count not in self._picked:
             self._picked[count] = torch.from_numpy(pick_rows(self._windows, count))
-        positions = self._picked[count][windows].flatten()
+        positions = self._picked[count][windows]
+        device = hardware.device()
         if self._resident is None:
-            values = self._read(positions.tolist())
+            values = self._read(positions.flatten().tolist()).to(device)
         else:
-            values = self._resident.index_select(0, positions.to(self._resident.device))
-        return values.unflatten(0, (-1, count))
+            values = self._resident.index_select(0, positions.flatten().to(device))
+        return Batch(
+            values.unflatten(0, positions.shape),
+            self.labels[windows].to(device),
+            self.weights[windows].to(device),
+            None if self._targets is None else self._targets[positions].to(device),
+        )
 
-    def chunks(self, count: int, most: int | None = None) -> Iterator[Tensor]:
-        """The inputs of all windows in order, or of at most so many, evenly spread."""
+    def chunks(self, count: int, most: int | None = None) -> Iterator[Batch]:
+        """All windows in order or, evenly spread, at most so many."""
         chosen = torch.from_numpy(spread(len(self), min(len(self), most or len(self))))
-        return (self.inputs(chunk, count) for chunk in chosen.split(self.chunk_size(count)))
+        return (self.batch(chunk, count) for chunk in chosen.split(self.chunk_size(count)))
 
     def chunk_size(self, count: int) -> int:
         scale = 1 if hardware.device().type == "cpu" else 8
         return max(scale * CHUNK_BYTES // (self._row_bytes * count), 1)
-
-    def batch(self, windows: Tensor, count: int) -> Batch:
-        return Batch(self.inputs(windows, count), self.labels[windows], self.weights[windows])
 
     def _read(self, positions: Sequence[int]) -> Tensor:
         parts = []
@@ -121,16 +128,17 @@ class Windows:
 
 
 def _labelled(
-    windows: list[np.ndarray], rows: Sequence[Row], sample: Sample, most: int | None, by_frame: bool
+    windows: list[np.ndarray], rows: Sequence[Row], sample: Sample, teacher: type[Recipe] | None
 ) -> Iterator[tuple[np.ndarray, int]]:
-    """At most ``most`` windows of each label."""
+    """For training, a few windows of each label; otherwise all."""
+    most = TRAINING_WINDOWS if teacher else len(windows)
     labels = [sample.label] * len(windows)
-    if by_frame and sample.label and sample.mask and kind_of(sample.path) == "video":
+    if teacher and teacher.uses_masks and sample.label and sample.mask and kind_of(sample.path) == "video":
         forged = true_masks(sample.mask)
         labels = [int(any(rows[at].frame in forged for at in window)) for window in windows]
     for label in sorted(set(labels)):
         alike = [window for window, own in zip(windows, labels, strict=True) if own == label]
-        yield from ((alike[at], label) for at in spread(len(alike), min(len(alike), most or len(alike))))
+        yield from ((alike[at], label) for at in spread(len(alike), min(len(alike), most)))
 
 
 def _balanced_weights(owners: np.ndarray, labels: np.ndarray) -> np.ndarray:
