@@ -18,9 +18,12 @@ class Evidence(IntEnum):
 
 _YUNET_SCORES = (0.6, 0.7, 0.85)  # by evidence
 _YUNET_MIN_SIDE = 64  # on thinner images it returns boxes of arbitrary numbers
-_CASCADE_VOTES = (3, 5, 12)  # overlapping windows that must agree, by evidence
 _TILTS = (-25, 25)  # degrees; a cascade bears about 15 either way
-_CASCADES = ("frontalface_alt2", "frontalface_default", "frontalface_alt")
+_CASCADE_VOTES = {  # overlapping windows that must agree, by evidence
+    "frontalface_alt2": (3, 5, 12),
+    "frontalface_default": (3, 5, 5),
+    "frontalface_alt": (3, 5, 12),
+}
 
 
 class Detector(Protocol):
@@ -58,7 +61,8 @@ class ViolaJones:
     """Viola and Jones 2001: cascades of Haar features, for faces seen from the front."""
 
     def __init__(self) -> None:
-        self._cascade, *self._other_cascades = map(_cascade, _CASCADES)
+        self._voters = [(_cascade(name), votes) for name, votes in _CASCADE_VOTES.items()]
+        self._cascade = self._voters[0][0]
 
     def scan(self, image: np.ndarray) -> np.ndarray:
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
@@ -71,17 +75,16 @@ class ViolaJones:
 
     def confirm(self, image: np.ndarray, size: int, evidence: Evidence) -> np.ndarray:
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        settings = {
-            "minNeighbors": _CASCADE_VOTES[evidence] - 1,
-            "minSize": (round(size * 0.7),) * 2,
-            "maxSize": (round(size * 1.4),) * 2,
-        }
+        sizes = {"minSize": (round(size * 0.7),) * 2, "maxSize": (round(size * 1.4),) * 2}
         # Each cascade is fooled by different things, such as logos or folds of cloth.
         agree = all if evidence == Evidence.STRONG else any
         for tilt in (0,) if evidence == Evidence.STRONG else (0, *_TILTS):
-            faces = _detect(self._cascade, grey, tilt, **settings)
-            others = (len(_detect(other, grey, tilt, **settings)) for other in self._other_cascades)
-            if len(faces) and (evidence == Evidence.WEAK or agree(others)):
+            opinions = (
+                _detect(cascade, grey, tilt, minNeighbors=votes[evidence] - 1, **sizes)
+                for cascade, votes in self._voters
+            )
+            faces = next(opinions)
+            if len(faces) and (evidence == Evidence.WEAK or agree(map(len, opinions))):
                 return faces
         return _corners([])
 

@@ -3,9 +3,12 @@
 Given the wrong kind of file, decord returns wrong frames without a word, so files are vetted first.
 """
 
+import functools
+import importlib.metadata
 import itertools
 import math
 import re
+import sys
 from bisect import bisect_right
 from collections import deque
 from pathlib import Path
@@ -30,9 +33,7 @@ def open_indexed(path: Path, container: Container, width: int) -> Any:
         return None
     if not is_unicode(path) or not _has_clean_keyframes(path):
         return None
-    import decord  # late, because loading it before CUDA has started is reported to crash
-
-    decord.logging.set_level(decord.logging.QUIET)
+    decord = _import_decord()
     try:
         reader = decord.VideoReader(str(path), num_threads=1, fault_tol=1)
     except (decord.DECORDError, RuntimeError, AssertionError):
@@ -50,8 +51,7 @@ def read_by_keyframe(reader: Any, indices: range, size: tuple[int, int]) -> Fram
     Left alone, decord decodes ahead without limit, and only a seek stops it. So the frames between
     two keyframes are fetched in one go and the reader is parked, which decodes nothing twice.
     """
-    import decord
-
+    decord = _import_decord()
     keyframes = reader.get_key_indices()
     longest = np.diff([*keyframes, len(reader)]).max()
     if min(math.ceil(longest / indices.step), len(indices)) * size[0] * size[1] * 3 > _BATCH_BYTES:
@@ -65,6 +65,27 @@ def read_by_keyframe(reader: Any, indices: range, size: tuple[int, int]) -> Fram
             return
         for index in wanted:
             yield index, batch.popleft().asnumpy()
+
+
+@functools.cache
+def _import_decord() -> Any:
+    """Import decord late, since loading it before CUDA has started is reported to crash.
+
+    It loads every library in the `nvidia` package that torch installs, some 600 MB of memory for each
+    process. Its CPU build uses none of them, so that package is hidden meanwhile.
+    """
+    modules: dict[str, Any] = sys.modules
+    nvidia = modules.get("nvidia")
+    if "+cu" not in importlib.metadata.version("decord2"):
+        modules["nvidia"] = None
+    try:
+        import decord
+    finally:
+        modules.pop("nvidia", None)
+        if nvidia is not None:
+            modules["nvidia"] = nvidia
+    decord.logging.set_level(decord.logging.QUIET)
+    return decord
 
 
 def _has_clean_keyframes(path: Path) -> bool:

@@ -128,7 +128,9 @@ class _Tracker:
         self._follow(self._tracks, frame)
         just_lost = any(track.unseen == 1 for track in self._tracks)
         self._tracks = [track for track in self._tracks if track.unseen <= self._patience]
-        if frame.starts_shot or just_lost or self._unscanned >= self._scan_every:
+        # A short clip has few scans in which to show a difficult face.
+        slow_start = not self._tracks and self._frames <= _HELD_FRAMES
+        if frame.starts_shot or just_lost or slow_start or self._unscanned >= self._scan_every:
             self._scan()
 
     def release(self) -> TrackedFrame:

@@ -102,3 +102,8 @@ def test_a_view_shows_each_point_where_it_belongs(x, y, scale):
     view = boxes.view(coordinates, np.array([x, y, x + 80, y + 40]), scale)
     assert view.shape[:2] == (40 * scale, 80 * scale)
     assert view.mean((0, 1)) == pytest.approx((x + 40, y + 20), abs=0.05)
+
+
+def test_a_signer_who_soon_tilts_her_head_is_found(real_data, finder):
+    found = crops(real_data / "videos" / "learn.mkv", size=32, finder=finder, per_second=4)
+    assert all(miss(crop.box, (305, 127)) < 30 for crop in found)

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 import time
 
@@ -187,3 +188,14 @@ def test_a_garbled_header_does_not_break_the_container_check(base, changes):
         content[position] = value
     (path := base.with_name("garbled.mp4")).write_bytes(content)
     assert inspect_container(path).shown_seconds > 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_reading_loads_no_cuda_library(base):
+    code = (
+        "import sys; from raysearch.media.video import Video; Video(sys.argv[1]);"
+        "assert 'nvidia' not in sys.modules; print(open('/proc/self/maps').read())"
+    )
+    libraries = subprocess.check_output([sys.executable, "-c", code, base], text=True)
+    assert "libdecord" in libraries
+    assert "libcublas" not in libraries
