@@ -6,7 +6,7 @@
 Everywhere, 1 means fake.
 """
 
-from raysearch.api import load, report, resume, search
+from raysearch.api import compare, load, report, resume, search
 from raysearch.errors import RaysearchError, UsageError
 
-__all__ = ["RaysearchError", "UsageError", "load", "report", "resume", "search"]
+__all__ = ["RaysearchError", "UsageError", "compare", "load", "report", "resume", "search"]

@@ -2,20 +2,21 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from raysearch.errors import UsageError, unknown_path
 
 if TYPE_CHECKING:
-    from raysearch.cache import Cache
-    from raysearch.data import Dataset
+    from raysearch.comparison.folder import Comparison
     from raysearch.detector import Detector
     from raysearch.run.folder import Run
-    from raysearch.settings import Settings
 
 logger = logging.getLogger(__name__)
+
+MOST_REPEATS = 100
 
 
 def search(
@@ -63,69 +64,98 @@ def search(
     asked = Settings.gather(config, detector=detector, set=set, space=space, **named, **settings)
     dataset = read_dataset(data)
 
+    from raysearch.cache import Cache
     from raysearch.run.folder import Run, require_unused
+    from raysearch.searching.splitting import split_data
 
-    out = require_unused(out or Path("runs", f"{asked.detector}-{time.strftime('%Y%m%d-%H%M%S')}"))
-    store = split_data(dataset, asked)
+    folder, store = require_unused(out or _dated(asked.detector)), Cache(asked.cache)
+    split_data(dataset, asked, store)
 
     from raysearch.searching.preparation import make_plan
     from raysearch.searching.stages import Search, carry_on
 
     plan, assets = make_plan(data, dataset, asked, store)
-    run = Run.create(out, plan, dataset.samples)
+    run = Run.create(folder, plan, dataset.samples)
     with run.locked():
         run.add_seconds("preparation", time.monotonic() - began)
         carry_on([Search(run, assets, store)], address)
+    report(folder)
     return run
 
 
-def split_data(dataset: "Dataset", settings: "Settings") -> "Cache":
-    """Identify and split the samples in place. Returns the cache that remembers their digests."""
-    from raysearch.cache import Cache
-    from raysearch.data.duplicates import identify
-    from raysearch.data.samples import SPLITS, count_classes
-    from raysearch.data.split import assign_splits
-    from raysearch.progress import name_skipped
+def compare(
+    data: str | Path,
+    detectors: Sequence[str] = (),
+    searchers: Sequence[str] = (),
+    *,
+    repeats: int = 5,
+    out: str | Path | None = None,
+    config: str | Path | None = None,
+    address: str | None = None,
+    **settings: Any,
+) -> "Comparison":
+    """Search with every detector and searcher, ``repeats`` times, on one split and with equal budgets.
 
-    cache = Cache(settings.cache)
-    cache.require_writable()
-    identify(dataset, cache)
-    assign_splits(
-        dataset, settings.split, settings.seed if settings.split_seed is None else settings.split_seed
-    )
-    name_skipped(dataset.skipped)
-    counts = ("{} {real} real and {fake} fake".format(s, **count_classes(dataset.part(s))) for s in SPLITS)
-    logger.info("Split: %s.", ", ".join(counts))
-    return cache
+    ``random`` always takes part. Without ``searchers``, each detector runs with its own. The other
+    arguments are those of ``search``.
+    """
+    from raysearch.data import read_dataset
+    from raysearch.settings import Settings, require_searcher
+
+    asked = [Settings.gather(config, detector=name, **settings) for name in [*detectors] or (None,)]
+    for name in searchers:
+        require_searcher(name)
+    if not 1 <= repeats <= MOST_REPEATS:
+        raise UsageError(f"--repeats must be from 1 to {MOST_REPEATS}, but is {repeats}.")
+    if asked[0].time_limit:
+        raise UsageError("A time limit would make the budgets of a comparison unequal. Give only --trials.")
+    dataset = read_dataset(data)
+
+    from raysearch.cache import Cache
+    from raysearch.run.folder import require_unused
+    from raysearch.searching.splitting import split_data
+
+    folder, store = require_unused(out or _dated("comparison")), Cache(asked[0].cache)
+    split_data(dataset, asked[0], store)
+
+    from raysearch.comparison.folder import Comparison
+    from raysearch.comparison.planning import plan_searches
+
+    Comparison.create(folder, plan_searches(data, dataset, asked, searchers, repeats, store), dataset.samples)
+    return cast("Comparison", resume(folder, address=address))
 
 
 def resume(
     run: str | Path, *, trials: int | None = None, cache: str | Path | None = None, address: str | None = None
-) -> "Run":
-    """Finish an interrupted search, or extend one to ``trials`` in all. No finished trial is repeated."""
+) -> "Run | Comparison":
+    """Finish an interrupted search or comparison, or extend it to ``trials`` in all.
+
+    No trial that has ended is run again.
+    """
     from raysearch.cache import Cache
     from raysearch.run.folder import Run
 
-    opened = Run(run)
-    with opened.locked():
-        plan, started = opened.plan, len(opened.trials)
-        if trials is not None and trials < max(started, 1):
-            raise UsageError(
-                f"{run} has started {started} trials, and --trials gives the total. Ask for more."
-            )
-        plan.trials = trials or plan.trials
-        if opened.is_finished and started == plan.trials:
-            logger.info("The search has already finished its %d trials.", started)
-            report(run)
-            return opened
-        store = Cache(cache or plan.cache)
-        store.require_writable()
-        opened.save_plan()
+    opened = _open(run)
+    runs = [opened] if isinstance(opened, Run) else opened.runs
+    with ExitStack() as locks:
+        for each in runs:
+            locks.enter_context(each.locked())
+        if trials is not None and trials < (started := max(1, *(len(each.trials) for each in runs))):
+            raise UsageError(f"--trials is the total, which must be at least {started} for {run}.")
+        for each in runs:
+            each.plan.trials = trials or each.plan.trials
+            each.save_plan()
+        if unfinished := [
+            each for each in runs if not each.is_finished or len(each.trials) < each.plan.trials
+        ]:
+            from raysearch.searching.stages import carry_on, reopen
 
-        from raysearch.searching.preparation import fetch_assets
-        from raysearch.searching.stages import Search, carry_on
-
-        carry_on([Search(opened, fetch_assets(plan, store), store)], address)
+            carry_on(reopen(unfinished, Cache(cache or runs[0].plan.cache)), address)
+        else:
+            logger.info("Nothing is left to do. To go on, give a larger --trials.")
+    if not isinstance(opened, Run):
+        opened.save_summary()
+    report(run)
     return opened
 
 
@@ -140,7 +170,23 @@ def load(run: str | Path) -> "Detector":
 
 def report(run: str | Path, *, pictures: bool = True) -> Path:
     """Write ``report.html`` again, from as much as the search has done, and return its path."""
-    from raysearch.reporting import write_report
+    from raysearch.reporting import write_comparison_report, write_report
     from raysearch.run.folder import Run
 
-    return write_report(Run(run), pictures=pictures)
+    opened = _open(run)
+    return (
+        write_report(opened, pictures=pictures)
+        if isinstance(opened, Run)
+        else write_comparison_report(opened)
+    )
+
+
+def _open(path: str | Path) -> "Run | Comparison":
+    from raysearch.comparison.folder import INDEX, Comparison
+    from raysearch.run.folder import Run
+
+    return Comparison(path) if Path(path, INDEX).expanduser().exists() else Run(path)
+
+
+def _dated(name: str) -> Path:
+    return Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")

@@ -59,7 +59,6 @@ class Settings(BaseModel):
     space: dict[str, Domain] = {}
     seed: Seed = 0
     split: Shares = (60, 20, 20)
-    split_seed: Seed | None = None  # `seed`, unless given
     objective: Literal["log-loss", "error-rate", "auc-error", "precision-error"] | None = None
     early_stopping: bool | None = None  # on under `auto`
     population: Annotated[int, Field(ge=4)] | None = None
@@ -86,11 +85,16 @@ class Settings(BaseModel):
             raise UsageError(f"Name a --detector: {', '.join(entry.name for entry in DETECTORS)}.")
         settings = validate(cls, values, "setting")
         DETECTORS.entry(settings.detector)
-        if settings.searcher is not None and settings.searcher not in searchers.names():
-            raise unknown_name("searcher", settings.searcher, searchers.names())
+        if settings.searcher is not None:
+            require_searcher(settings.searcher)
         if both := settings.set.keys() & settings.space.keys():
             raise UsageError(f"{min(both)} is both pinned in set and searched in space. Remove one.")
         return settings
+
+
+def require_searcher(name: str) -> None:
+    if name not in searchers.names():
+        raise unknown_name("searcher", name, searchers.names())
 
 
 def validate(model: Any, values: dict[str, Any], kind: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import searchers
-from raysearch.cli import cache, searching, using
+from raysearch.cli import cache, forging, searching, using
 from raysearch.cli.output import Format, FormatOption, print_rows
 from raysearch.data import LAYOUTS
 from raysearch.recipes import DETECTORS
@@ -44,6 +44,8 @@ for command in (
     using.predict,
     using.evaluate,
     using.report,
+    searching.compare,
+    forging.forge,
     searching.demo,
 ):
     app.command()(command)

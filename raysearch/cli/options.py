@@ -42,3 +42,7 @@ def read_pins(pins: list[str] | None) -> dict[str, str]:
         if not equals:
             raise UsageError(f"--set takes KEY=VALUE, such as lr=0.001, but got {key!r}.")
     return {key.strip().replace("-", "_"): value.strip() for key, _, value in pairs}
+
+
+def comma_separated(names: str | None) -> list[str]:
+    return [name.strip() for name in (names or "").split(",") if name.strip()]

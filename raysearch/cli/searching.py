@@ -8,9 +8,10 @@ from typer import Option
 
 import raysearch
 from raysearch.cli import options
-from raysearch.cli.output import Format, FormatOption, print_record
+from raysearch.cli.output import Format, FormatOption, print_record, print_rows
 
 if TYPE_CHECKING:
+    from raysearch.comparison.folder import Comparison
     from raysearch.run.folder import Run
 
 logger = logging.getLogger(__name__)
@@ -64,7 +65,48 @@ def search(
         cache=cache,
         address=address,
     )
-    _print_run(run, form)
+    _print_results(run, form)
+
+
+def compare(
+    data: options.Data,
+    detectors: Annotated[str | None, Option(metavar="A,B", help="See: raysearch list detectors.")] = None,
+    searchers: Annotated[
+        str | None, Option(metavar="C,D", help="Default: each detector's own. random always takes part.")
+    ] = None,
+    repeats: Annotated[int, Option(metavar="N", help="Seeds for each detector and searcher.")] = 5,
+    out: options.Out = None,
+    trials: options.Trials = None,
+    pins: options.Pins = None,
+    config: options.ConfigFile = None,
+    seed: options.Seed = None,
+    split: options.Shares = None,
+    faces: options.Faces = None,
+    face_weights: options.FaceWeights = None,
+    as_published: options.AsPublished = None,
+    cache: options.CacheFolder = None,
+    address: options.Address = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Compare searchers and detectors on one split, with equal budgets and repeated seeds."""
+    comparison = raysearch.compare(
+        data,
+        options.comma_separated(detectors),
+        options.comma_separated(searchers),
+        repeats=repeats,
+        out=out,
+        trials=trials,
+        set=options.read_pins(pins),
+        config=config,
+        seed=seed,
+        split=split,
+        faces=faces,
+        face_weights=face_weights,
+        as_published=as_published,
+        cache=cache,
+        address=address,
+    )
+    _print_results(comparison, form)
 
 
 def resume(
@@ -74,8 +116,8 @@ def resume(
     address: options.Address = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Finish an interrupted search, or extend a finished one."""
-    _print_run(raysearch.resume(run, trials=trials, cache=cache, address=address), form)
+    """Finish an interrupted search or comparison, or extend a finished one."""
+    _print_results(raysearch.resume(run, trials=trials, cache=cache, address=address), form)
 
 
 def demo(
@@ -84,7 +126,7 @@ def demo(
     """Generate a small labelled set and search on it. Needs no data."""
     from raysearch.demo import run_demo
 
-    _print_run(run_demo(out, cache), form)
+    _print_results(run_demo(out, cache), form)
 
 
 def brief_measures(measures: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -95,15 +137,31 @@ def brief_measures(measures: Mapping[str, Any], prefix: str = "") -> dict[str, A
     }
 
 
-def _print_run(run: "Run", form: Format) -> None:
-    summary = run.summary
+def _print_results(results: "Run | Comparison", form: Format) -> None:
+    summary = results.summary
     for warning in summary["warnings"]:
         logger.warning("%s", warning)
-    brief = {
-        **brief_measures(summary["test"], "test_"),
-        "best_objective": summary["best"]["objective"],
-        "default_objective": summary["default"]["objective"],
-        "trials": summary["trials"]["started"],
-        "report": str(run.report),
+    logger.info("The report is %s", results.report)
+    if form is Format.JSON:
+        print_record(summary, form, {})
+    elif "entrants" in summary:
+        rows = [_brief_entrant(entrant, summary["tests"]["objective"]) for entrant in summary["entrants"]]
+        print_rows(rows, form, list(rows[0]))
+    else:
+        objectives = {f"{name}_objective": summary[name]["objective"] for name in ("best", "default")}
+        brief = (
+            brief_measures(summary["test"], "test_") | objectives | {"trials": summary["trials"]["started"]}
+        )
+        print_record(summary, form, brief)
+
+
+def _brief_entrant(entrant: Mapping[str, Any], tests: list[dict[str, Any]]) -> dict[str, Any]:
+    pair = {entrant["name"], f"{entrant['detector']}/random"}
+    return {
+        "detector": entrant["detector"],
+        "searcher": entrant["searcher"],
+        **{key: entrant["objective"][key] for key in ("median", "mean", "std", "best", "worst")},
+        "p_vs_random": next((test["p_corrected"] for test in tests if {test["a"], test["b"]} == pair), None),
+        "test_auc": entrant["test_auc"]["median"],
+        "trial_seconds": entrant["seconds_per_trial"]["median"],
     }
-    print_record(summary, form, brief)

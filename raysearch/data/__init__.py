@@ -17,6 +17,12 @@ LAYOUTS = Registry(
         "A CSV file, or a folder with manifest.csv: path, label and optionally group, split, method, mask",
     ),
     Entry(
+        "faceforensics",
+        "raysearch.data.faceforensics:read",
+        "FaceForensics++, grouped by pair of sources; with train.json, val.json and test.json, their split",
+    ),
+    Entry("micc", "raysearch.data.micc:read", "MICC-F220 and MICC-F2000, grouped by scene"),
+    Entry(
         "class-folders",
         "raysearch.data.folders:read",
         "Folders named for their class, such as real and fake, under train, val and test or not",

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from raysearch.data.names import class_named, names_masks, split_named
-from raysearch.data.samples import CLASS_NAMES, Dataset, Sample, Skipped, Split
+from raysearch.data.names import class_named, names_masks, split_named, without_class
+from raysearch.data.samples import CLASS_NAMES, REAL, Dataset, Sample, Skipped, Split
 from raysearch.data.walk import files_under
 from raysearch.errors import UsageError
 from raysearch.media.kinds import kind_of
@@ -53,6 +53,7 @@ def read(root: Path) -> Dataset | None:
             dataset.samples.append(_sample(file, place, by_folder=bool(by_folder)))
     if len({sample.split for sample in dataset.samples}) == 1:  # training_real and training_fake
         dataset.samples = [replace(sample, split=None) for sample in dataset.samples]
+    dataset.samples = _join_sources(dataset.samples)
     return dataset
 
 
@@ -83,8 +84,7 @@ def _is_mask(file: Path, top: Path) -> bool:
 
 
 def _sample(file: Path, place: _Place, *, by_folder: bool) -> Sample:
-    """``real/7.jpg`` and ``fake/7.png`` share a group, as one is often made from the other."""
-    name = place.subfolder if by_folder else file.stem
+    name = place.subfolder if by_folder else "_".join(without_class(file.stem)) or file.stem
     return Sample(
         path=str(file),
         label=place.label,
@@ -92,3 +92,20 @@ def _sample(file: Path, place: _Place, *, by_folder: bool) -> Sample:
         split=place.split,
         method=None if by_folder else place.subfolder or None,
     )
+
+
+def _join_sources(samples: list[Sample]) -> list[Sample]:
+    """Put each forgery in the group of the real file that it is named after, if there is one.
+
+    ``7``, ``7_blurred`` and ``7_fake`` follow ``7``, and ``id0_id1_0000`` follows ``id0_0000``.
+    """
+    sources = {sample.group for sample in samples if sample.label == REAL}
+
+    def source_of(group: str) -> str:
+        fields = group.split("_")
+        beginnings = ["_".join(fields[:count]) for count in range(len(fields), 0, -1)]
+        return next(
+            (name for name in (group, f"{fields[0]}_{fields[-1]}", *beginnings) if name in sources), group
+        )
+
+    return [replace(sample, group=source_of(sample.group)) for sample in samples]

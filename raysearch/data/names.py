@@ -4,10 +4,10 @@ import re
 
 from raysearch.data.samples import FAKE, REAL, Split
 
-_REAL_WORDS = "real original orig authentic genuine pristine untouched untampered unaltered bonafide au"
+_REAL_WORDS = "real original orig authentic genuine pristine untouched untampered unaltered bonafide"
 _FAKE_WORDS = (
     "fake deepfake forged forgery forgerie manipulated tampered altered edited synthetic synthesis generated "
-    "spoof tp"
+    "spoof"
 )
 _CLASSES = dict.fromkeys(_REAL_WORDS.split(), REAL) | dict.fromkeys(_FAKE_WORDS.split(), FAKE)
 _NEGATIONS = {"no", "non", "not"}
@@ -35,6 +35,12 @@ def class_named(name: str) -> int | None:
         if (singular := word.removesuffix("s")) in _CLASSES or (singular := word) in _CLASSES
     }
     return labels.pop() if len(labels) == 1 else None
+
+
+def without_class(stem: str) -> list[str]:
+    """The fields of a file's name, less those that only say its class."""
+    fields = re.findall(r"[^\W_]+", stem.casefold())
+    return [field for field in fields if field not in _CLASSES] or fields
 
 
 def split_named(name: str) -> Split | None:

@@ -101,9 +101,14 @@ def _take(groups: dict[str, np.ndarray], totals: np.ndarray, share: float, reser
             taken[group] = None
             held, spare = held + groups[group] / totals, spare - (groups[group] > 0)
 
-    for group, counts in groups.items():
-        if np.square(held + counts / totals - share).sum() < np.square(held - share).sum():
-            take(group)
+    # Groups with both classes come first, so that those with one can make up what is then missing.
+    mixed = {group: counts for group, counts in groups.items() if counts.all()}
+    mixed_share = share * sum(mixed.values(), np.zeros(2)) / np.maximum(sum(groups.values(), np.zeros(2)), 1)
+    single = {group: counts for group, counts in groups.items() if group not in mixed}
+    for candidates, target in ((mixed, mixed_share), (single, share)):
+        for group, counts in candidates.items():
+            if np.square(held + counts / totals - target).sum() < np.square(held - target).sum():
+                take(group)
     # Where groups are few and large, having both classes matters more than the share.
     for group in sorted(groups, key=lambda group: groups[group].sum()):
         if ((held == 0) & (groups[group] > 0)).any():

@@ -29,11 +29,23 @@ def require_unused(path: str | Path) -> Path:
     """The absolute path, if results can go there without overwriting anything."""
     if "://" in str(path):
         raise unknown_path(path)
-    folder = Path(path).expanduser().absolute()
+    folder = Path(path).expanduser().resolve()
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
         resumable = f", or continue it: raysearch resume {path}" if (folder / "run.json").exists() else ""
         raise UsageError(f"{path} already exists and is never overwritten. Choose another --out{resumable}.")
+    if folder == Path.cwd():
+        raise UsageError("The results need a folder of their own, not the current one. Choose another --out.")
     return folder
+
+
+@contextmanager
+def new_folder(path: str | Path) -> Iterator[Path]:
+    """A folder to fill. It appears whole at ``path``, and of two searches that want it only one gets it."""
+    try:
+        with replacing(require_unused(path)) as partial:
+            yield partial
+    except OSError as error:
+        raise UsageError(f"Cannot create {path}: {error.strerror}. Choose another --out.") from None
 
 
 class Run:
@@ -52,15 +64,10 @@ class Run:
 
     @classmethod
     def create(cls, path: str | Path, plan: Plan, samples: Sequence[Sample]) -> Self:
-        """The folder appears whole, and of two searches that want it only one gets it."""
-        folder = require_unused(path)
-        try:
-            with replacing(folder) as partial:
-                _write_samples(partial / "split.parquet", samples)
-                write_text(partial / "run.json", plan.model_dump_json(indent=2))
-        except OSError as error:
-            raise UsageError(f"Cannot create {path}: {error.strerror}. Choose another --out.") from None
-        return cls(folder)
+        with new_folder(path) as folder:
+            _write_samples(folder / "split.parquet", samples)
+            write_text(folder / "run.json", plan.model_dump_json(indent=2))
+        return cls(path)
 
     @cached_property
     def trials(self) -> TrialLog:

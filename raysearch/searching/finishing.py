@@ -1,4 +1,4 @@
-"""Writes a search's results: the detector, the test measures, the summary and the report."""
+"""Writes a search's results: the detector, the test measures and the summary."""
 
 import platform
 from collections import Counter
@@ -9,7 +9,6 @@ from raysearch.data.samples import SPLITS, Sample, count_classes
 from raysearch.detector import save_detector
 from raysearch.evaluation.metrics import measure
 from raysearch.recipes.recipe import Recipe
-from raysearch.reporting import write_report
 from raysearch.reporting.examples import Example, make_example, save_examples
 from raysearch.run.folder import Run
 from raysearch.run.stored import FORMAT_VERSION
@@ -42,7 +41,6 @@ def finish(run: Run, recipe: Recipe, training: Training, test: Part, final: Fina
         run.save_plan()
     scores = [*final.validation.scores, *final.test.scores]
     run.save_results(_summary(run, measures), [*validation, *test.samples], scores)
-    write_report(run)
 
 
 def _example(recipe: Recipe, sample: Sample, judged: Judgement) -> Example:

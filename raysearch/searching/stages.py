@@ -1,6 +1,5 @@
 """Takes runs through their stages: extraction, trials, and the hand-over to the next stage."""
 
-import logging
 import math
 import time
 from collections import Counter
@@ -28,11 +27,9 @@ from raysearch.scheduling.launcher import connect
 from raysearch.scheduling.slots import Slots
 from raysearch.scheduling.tuning import run_contests
 from raysearch.searching.finishing import finish
-from raysearch.searching.preparation import default_configuration
+from raysearch.searching.preparation import default_configuration, fetch_assets
 from raysearch.training.final import final_fit, trained_state
 from raysearch.training.fitting import Part, Training
-
-logger = logging.getLogger(__name__)
 
 # With more of a budget in flight at once, a searcher would learn from too little of it.
 TRIALS_FOR_EACH_WORKER = 5
@@ -117,8 +114,6 @@ class Search:
         needs |= dict.fromkeys(filter(None, drawn_from), self._dataset.samples)
         extracted = fill(self._cache, needs, partial(run_jobs, slots=slots), slots.count)
         self.run.plan.files_extracted += extracted.computed
-        if not extracted.computed:
-            logger.info("All inputs are in the cache.")
         if extracted.unusable:
             self._drop(extracted.unusable)
         return extracted.extents
@@ -143,6 +138,14 @@ class Search:
     def is_heavy(self) -> bool:
         variants = input_variants(self._start, self.run.plan.stages[0].space)
         return any(variant.is_heavy() for variant in variants)
+
+
+def reopen(runs: Sequence[Run], cache: Cache) -> list[Search]:
+    """The runs of one detector in a comparison share their assets."""
+    cache.require_writable()
+    plans = {run.plan.detector: run.plan for run in runs}
+    assets = {detector: fetch_assets(plan, cache) for detector, plan in plans.items()}
+    return [Search(run, assets[run.plan.detector], cache) for run in runs]
 
 
 def carry_on(searches: Sequence[Search], address: str | None) -> None:
