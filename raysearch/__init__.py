@@ -8,5 +8,8 @@ Everywhere, 1 means fake.
 
 from raysearch.api import compare, load, report, resume, search
 from raysearch.errors import RaysearchError, UsageError
+from raysearch.home import confine_matplotlib
+
+confine_matplotlib()
 
 __all__ = ["RaysearchError", "UsageError", "compare", "load", "report", "resume", "search"]

@@ -24,3 +24,28 @@ def private_ray():
 
     with launcher.private_ray(num_cpus=2):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test touches the user's feature cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAYSEARCH_CACHE", str(tmp_path_factory.mktemp("default-cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Hyperparameters that give a detector a very small backbone with seeded random weights."""
+    from tests.samples import write_weights
+
+    weights = write_weights(tmp_path_factory.mktemp("weights") / "tiny.safetensors")
+    return {"backbone": "test_efficientnet", "weights": str(weights), "image_size": 32, "epochs": 3}
+
+
+@pytest.fixture(scope="session")
+def pictures(tmp_path_factory):
+    """Class folders with 20 real and 20 fake images. Copy them before changing anything."""
+    from tests.samples import write_pictures
+
+    return write_pictures(tmp_path_factory.mktemp("pictures"), 20)

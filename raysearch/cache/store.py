@@ -15,6 +15,7 @@ from raysearch.atomic import PARTIAL_SUFFIX, partial_file, replacing, write_text
 from raysearch.cache.digests import DigestIndex
 from raysearch.cache.shards import SUFFIX, Extent, read_contents
 from raysearch.errors import UsageError, unknown_path
+from raysearch.home import cache_home
 
 _LABEL = "step.txt"  # describes the step; its modification time is the last use
 _ABANDONED_AFTER = timedelta(days=1)
@@ -46,7 +47,7 @@ class Cache:
     def __init__(self, folder: str | Path | None = None) -> None:
         if "://" in str(folder):
             raise unknown_path(str(folder))
-        default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "raysearch"
+        default = cache_home() / "raysearch"
         self.folder = Path(folder or os.environ.get("RAYSEARCH_CACHE") or default).expanduser().absolute()
         self.digests = DigestIndex(self.folder / "digests-1")
         self._steps = self.folder / "steps-1"  # a new shard format gets a new number

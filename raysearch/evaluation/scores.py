@@ -20,7 +20,8 @@ def combine_windows(logits: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """
     counts = np.bincount(owners)
     combined = np.full(len(counts), -np.inf)
-    np.logaddexp.at(combined, owners, logits.astype(np.float64))
+    with np.errstate(invalid="ignore"):  # callers check for NaN
+        np.logaddexp.at(combined, owners, logits.astype(np.float64))
     return combined - np.log(counts)
 
 

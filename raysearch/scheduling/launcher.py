@@ -17,6 +17,7 @@ from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from raysearch.errors import UsageError
+from raysearch.home import cache_home
 
 # Ray's sockets lie 70 characters below its folder, and a socket's path may have 107.
 LONGEST_TEMPORARY_FOLDER = 24
@@ -85,7 +86,7 @@ def _moved_home(home: str) -> dict[str, str]:
     real = Path.home()
     kept = {
         "PYTHONUSERBASE": site.getuserbase(),
-        "XDG_CACHE_HOME": real / ".cache",
+        "XDG_CACHE_HOME": cache_home(),
         "AWS_CONFIG_FILE": real / ".aws" / "config",
         "AWS_SHARED_CREDENTIALS_FILE": real / ".aws" / "credentials",
         "CLOUDSDK_CONFIG": real / ".config" / "gcloud",

@@ -1,0 +1,117 @@
+import shutil
+import tracemalloc
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from raysearch.cache import Cache
+from raysearch.features import layers, pixels
+from raysearch.features.extraction import File, Job, extract
+from raysearch.features.planning import fill
+from tests.media.clips import write_clip
+from tests.offline import prepare, run_jobs
+from tests.samples import picture, write_clips, write_pictures, write_weights
+
+
+@pytest.fixture
+def data(pictures, tmp_path):
+    return shutil.copytree(pictures, tmp_path / "data")
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """The files that are decoded, and the indices of the blocks that run."""
+    done = {"files": [], "blocks": set()}
+    crops, apply = pixels.crops, layers.Block.apply
+    monkeypatch.setattr(pixels, "crops", lambda path, **how: done["files"].append(path) or crops(path, **how))
+    monkeypatch.setattr(
+        layers.Block, "apply", lambda s, *batch: done["blocks"].add(s.index) or apply(s, *batch)
+    )
+    return done
+
+
+def forget(work):
+    work["files"].clear()
+    work["blocks"].clear()
+
+
+def test_only_what_is_new_is_computed(data, tmp_path, tiny, work):
+    assert prepare(data, tmp_path, set=tiny).computed == len(work["files"]) == 40
+
+    forget(work)
+    moved = data.rename(tmp_path / "moved")
+    assert prepare(moved, tmp_path, set=tiny | {"lr": 0.1}, seed=5).computed == 0
+    assert work == {"files": [], "blocks": set()}
+
+    write_pictures(moved, 5, first=100)
+    Image.fromarray(picture(999, 0)).save(moved / "real/r0.png")
+    assert prepare(moved, tmp_path, set=tiny).computed == len(work["files"]) == 11
+
+
+def test_other_weights_sizes_or_versions_get_their_own_features(data, tmp_path, tiny, monkeypatch):
+    own = tiny | {"weights": str(write_weights(tmp_path / "w.safetensors"))}
+    assert prepare(data, tmp_path, set=own).computed == 40
+    assert prepare(data, tmp_path, set=tiny).computed == 0, "the same weights under another name"
+    write_weights(Path(own["weights"]), seed=1)
+    assert prepare(data, tmp_path, set=own).computed == 40
+    assert prepare(data, tmp_path, set=own | {"image_size": 48}).computed == 40
+    monkeypatch.setattr(pixels.Crops, "version", pixels.Crops.version + 1)
+    assert prepare(data, tmp_path, set=own).computed == 40
+
+
+def test_a_later_step_starts_from_the_nearest_stored_one(data, tmp_path, tiny, work):
+    prepare(data, tmp_path, set=tiny | {"tuned_blocks": 2})
+    below = set(work["blocks"])
+    forget(work)
+    prepare(data, tmp_path, set=tiny)
+    assert work == {"files": [], "blocks": {len(below), len(below) + 1}}
+
+
+def test_a_clip_is_decoded_once_for_all_sizes(tmp_path, tiny, work):
+    data = write_clips(tmp_path / "clips", 5, frames=3)
+    for size in (32, 48):
+        assert prepare(data, tmp_path, set=tiny | {"image_size": size}).computed == 10
+    assert len(work["files"]) == 10
+
+
+def test_an_interrupted_extraction_goes_on(data, tmp_path, tiny, work):
+    prepared = prepare(data, tmp_path / "first", set=tiny)
+    needs = {prepared.recipe.inputs(prepared.training.assets): prepared.training.train.samples}
+
+    def interrupted(jobs):
+        run_jobs(jobs[:3])
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fill(Cache(tmp_path / "second"), needs, interrupted, workers=1)
+    assert fill(Cache(tmp_path / "second"), needs, run_jobs, workers=1).computed == 24 // 4
+
+
+def test_bad_content_is_remembered_but_a_file_that_changed_is_not(data, tmp_path, tiny):
+    (data / "real/broken.jpg").write_bytes(b"not a picture")
+    prepared = prepare(data, tmp_path, set=tiny)
+    assert (prepared.computed, prepare(data, tmp_path, set=tiny).computed) == (41, 0)
+
+    step = prepared.recipe.inputs(prepared.training.assets)
+    outdated = [replace(prepared.test.samples[0], sha256="0" * 64)]
+    for _ in range(2):
+        extracted = fill(Cache(tmp_path), {step: outdated}, run_jobs, workers=1)
+        assert extracted.computed == 1 and not extracted.extents[step]
+        assert "changed" in extracted.unusable["0" * 64]
+
+
+def test_memory_does_not_grow_with_a_clips_length(tmp_path):
+    crops = pixels.Crops(224, None, None, per_second=4)
+
+    def peak(frames):
+        clip = write_clip(tmp_path / f"{frames}.mp4", (picture(n, 0, 64) for n in range(frames)), fps=4)
+        tracemalloc.start()
+        extract(Job(crops, [File(str(clip), "digest", None)], {crops: tmp_path}))
+        try:
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(500) < 1.2 * peak(50)

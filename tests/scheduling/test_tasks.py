@@ -1,0 +1,26 @@
+import os
+
+from raysearch.cache import Cache
+from raysearch.data import read_dataset
+from raysearch.data.duplicates import identify
+from raysearch.features.planning import fill
+from raysearch.scheduling import launcher
+from raysearch.scheduling.extraction import run_jobs
+from raysearch.scheduling.slots import Slots
+from tests.searching.faulty import FragileCrops
+
+
+def test_a_file_that_crashes_its_worker_costs_only_itself(pictures, tmp_path):
+    cache, dataset = Cache(tmp_path), read_dataset(pictures)
+    identify(dataset, cache)
+    samples = sorted(dataset.samples, key=lambda sample: not sample.path.endswith("r0.png"))[:8]
+    step = FragileCrops(32, None, None, 4)
+    with launcher.private_ray(num_cpus=2):
+        extracted = fill(cache, {step: samples}, lambda jobs: run_jobs(jobs, Slots.of_cluster()), workers=1)
+    assert extracted.unusable == {samples[0].sha256: "it crashed the decoder"}
+    assert len(extracted.extents[step]) == 7
+
+
+def test_with_gpus_the_final_fit_runs_in_a_worker():
+    with launcher.private_ray(num_cpus=1, num_gpus=1):
+        assert Slots.of_cluster().call(lambda: os.getpid()) != os.getpid()

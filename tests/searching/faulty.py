@@ -1,0 +1,41 @@
+"""A recipe whose trials fail on request. Workers import it."""
+
+import os
+import signal
+import sys
+from dataclasses import dataclass
+
+from raysearch.features.pixels import Crops
+from raysearch.recipes.probe import Probe
+from raysearch.recipes.recipe import Stage
+
+
+def _in_worker():
+    return sys.argv[0].endswith("default_worker.py")
+
+
+@dataclass(frozen=True, eq=False)
+class FragileCrops(Crops):
+    def rows(self, path, sha256):
+        if path.endswith("r0.png"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().rows(path, sha256)
+
+
+class Faulty(Probe):
+    stages = (Stage("head", "random", {"fault": ["none!", "raise", "nan", "memory", "killed"]}),)
+
+    fault: str = "none!"
+
+    def module(self, assets):
+        module = super().module(assets)
+        if _in_worker():
+            if self.fault == "raise":
+                raise ValueError("on request")
+            if self.fault == "memory":
+                raise MemoryError
+            if self.fault == "killed":  # as the kernel does when memory runs out
+                os.kill(os.getpid(), signal.SIGKILL)
+            if self.fault == "nan":
+                module.lr = 1e30
+        return module

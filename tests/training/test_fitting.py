@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from raysearch.cache import Row
+from raysearch.evaluation.objectives import log_loss
+from raysearch.recipes.tailoring import changed
+from raysearch.training import fitting, windows
+from raysearch.training.fitting import file_logits, fit
+from tests.media.clips import write_clip
+from tests.offline import prepare
+from tests.samples import picture, write_clips
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@given(st.lists(st.integers(0, 2), min_size=1, max_size=80), st.integers(1, 16))
+def test_windows_cover_every_row_once_and_never_mix_tracks(tracks, length):
+    cut = windows.cut_windows([Row("", frame, track, None) for frame, track in enumerate(tracks)], length)
+    assert sorted(np.concatenate(cut)) == list(range(len(tracks)))
+    assert all(len(window) <= length and len({tracks[at] for at in window}) == 1 for window in cut)
+
+
+@pytest.mark.parametrize(("depth", "views"), [(0, 0), (0, 2), (2, 0), ("all", 0), ("all", 1)])
+def test_every_depth_learns_and_predict_repeats_the_test_scores(
+    pictures, cache, tmp_path, tiny, depth, views
+):
+    settings = tiny | {"tuned_blocks": depth, "views": views, "lr": 0.01, "batch_size": 8}
+    prepared = prepare(pictures, cache, set=settings)
+    final, detector = prepared.finish(tmp_path / "detector")
+    predictions = detector.predict(sample.path for sample in prepared.test.samples)
+    assert [p["score"] for p in predictions] == pytest.approx(final.test.scores, abs=2e-3)
+    assert detector.evaluate(pictures)["auc"] > 0.9
+
+    untrained = prepared.recipe.module(prepared.training.assets).trunk
+    trained = fit(prepared.recipe, prepared.training).module.trunk
+    assert (trained is None) == (depth == 0)
+    if trained is not None:
+        assert not torch.equal(next(trained.parameters()), next(untrained.parameters()))
+
+
+def test_a_fit_repeats_exactly_whether_or_not_its_inputs_fit_in_memory(pictures, cache, tiny, monkeypatch):
+    prepared = prepare(pictures, cache, set=tiny)
+    resident = fit(prepared.recipe, prepared.training).curve
+    fitting._windows.cache_clear()
+    monkeypatch.setattr(windows, "RESIDENT_BYTES", 0)
+    assert fit(prepared.recipe, prepared.training).curve == resident
+
+
+def test_the_best_epoch_is_kept(pictures, cache, tiny):
+    prepared = prepare(pictures, cache, set=tiny)
+    part = prepared.training.validation
+    contrary = [replace(sample, label=1 - sample.label) for sample in part.samples]  # so training does harm
+    training = replace(prepared.training, validation=replace(part, samples=contrary))
+    fitted = fit(prepared.recipe, training, keep_best=True)
+    labels = np.array([sample.label for sample in training.validation.samples])
+    kept = log_loss(labels, file_logits(fitted.module, prepared.recipe, training.assets, training.validation))
+    assert kept == pytest.approx(min(fitted.curve)) and kept < fitted.curve[-1]
+
+
+def test_divergence_is_an_error(pictures, cache, tiny):
+    prepared = prepare(pictures, cache, set=tiny)
+    with pytest.raises(FloatingPointError, match="diverged"):
+        fit(changed(prepared.recipe, {"lr": 1e30}), prepared.training)
+
+
+def test_a_trial_cannot_reach_the_test_split(pictures, cache, tiny):
+    prepared = prepare(pictures, cache, set=tiny)
+    given = repr(prepared.training)
+    assert prepared.training.train.samples[0].sha256 in given
+    assert not any(sample.sha256 in given or sample.path in given for sample in prepared.test.samples)
+
+
+def test_a_forgery_in_the_last_seconds_of_a_long_clip_is_found(cache, tmp_path, tiny):
+    data = write_clips(tmp_path / "clips", 8)
+    prepared = prepare(data, cache, "efficientnet-mean", set=tiny | {"lr": 0.02, "epochs": 20}, faces="none")
+    _, detector = prepared.finish(tmp_path / "detector")
+    clips = [
+        write_clip(tmp_path / f"{start}.mp4", (picture(n, int(n >= start), 64) for n in range(160)), fps=4)
+        for start in (144, 160)
+    ]
+    late, untouched = detector.predict(clips)
+    assert (late["verdict"], untouched["verdict"]) == ("fake", "real")
+    assert [frame["index"] for frame in late["frames"] if frame["score"] > 0.5] == list(range(144, 160))
