@@ -28,7 +28,10 @@ class Aligner:
         centres = thin(proposal.points[distinct], _MAX_PATCHES)
         transform = _align(self._detail, proposal.transform, np.concatenate(centres[:, None] + _PATCH), 3)
         margins = self.margins(transform, centres)
-        promise = margins.sum() / np.sqrt(len(margins))
+        # What moves less than its own extent is a repeated texture, and must not crowd out a copy.
+        move = np.hypot(*(apply(transform, centres) - centres).T).mean()
+        extent = np.hypot(*centres.std(axis=0)) + 1
+        promise = margins.sum() / np.sqrt(len(margins)) * min(1, move / extent)
         return float(promise), Proposal(transform, centres[margins >= margins.max() / 3])
 
     def refine(self, transform: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from PIL import Image
 from skimage import data
 
 from raysearch.copymove import EVIDENCE_SIZE, FEATURES, MAX_COPIES, copy_mask, find_copies, matching
+from raysearch.copymove.alignment import Aligner
+from raysearch.copymove.geometry import Proposal, translation
 from raysearch.forge import TRANSFORMS, copy_move
 
 CAT = data.chelsea()
@@ -66,6 +68,17 @@ def test_finds_several_copies_each_once():
     forged, second = paste(forged, (230, 210), (350, 190))
     # A region pasted twice makes three pairs.
     assert f1(find_copies(jpeg(forged, 85))[:4], first | second) > 0.9
+
+
+def test_a_repeated_texture_is_traced_after_a_copy():
+    grain = np.random.default_rng(0).integers(256, size=(20, 20), dtype=np.uint8)
+    grey = paste(CAT, (140, 90), (330, 20), size=70)[0][..., 0]
+    grey = np.vstack([jpeg(grey, 60), np.tile(grain, (15, 23))[:, : grey.shape[1]]])
+    points = np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1).T
+    copy = Proposal(translation(190, -70), (150, 100) + points * 50)
+    texture = Proposal(translation(20, 0), (20, 320) + points * (380, 260))
+    aligner = Aligner(grey)
+    assert aligner.screen(copy)[0] > aligner.screen(texture)[0] > 0
 
 
 def test_a_large_image_is_answered_in_its_own_coordinates(monkeypatch):
