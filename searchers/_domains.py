@@ -7,14 +7,26 @@ from typing import Any
 from ray.tune.search import sample
 
 from searchers._parameters import Choice, Continuous, LinearScale, LogScale, NormalScale, Parameter, Stepped
-from searchers._space import Path, Space, leaves, map_leaves, path_name
+from searchers._space import MISSING, Path, Space, leaves, map_leaves, path_name
 
 GRID_SEARCH = "grid_search"
+PLACEHOLDER = "__ref_ph"  # Tune hands a searcher (PLACEHOLDER, hash) in place of any object
 
 
 def read_space(config: Mapping[str, Any]) -> Space:
     """Raises ValueError, naming the key, for anything that cannot be searched."""
     return Space(map_leaves(config, _read_leaf))
+
+
+def check_given_point(space: Space, config: Mapping[str, Any]) -> None:
+    """Refuse an object where Tune expects its placeholder back, which would fail far from the cause."""
+    for path, parameter, value in zip(space.paths, space.parameters, space.values(config), strict=True):
+        unmatched = isinstance(parameter, Choice) and value is not MISSING and parameter.encode(value) is None
+        if unmatched and PLACEHOLDER in repr(parameter.values()):
+            raise ValueError(
+                f"points_to_evaluate: cannot find {value!r} among the choices of {path_name(path)!r}, because "
+                "Tune hides objects from a searcher; give the space to searchers.create(space=...) instead"
+            )
 
 
 def _read_leaf(path: Path, leaf: Any) -> Any:

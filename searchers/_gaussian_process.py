@@ -1,12 +1,12 @@
-"""Gaussian-process regression with a Matern 5/2 kernel, written for a few hundred points and little time."""
+"""Gaussian-process regression, written for a few hundred points and very little time."""
 
 import math
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
-from scipy.spatial.distance import cdist
+from scipy.linalg import blas, cholesky, lapack
 from scipy.special import erfcx, ndtr
 from threadpoolctl import ThreadpoolController
 
@@ -15,36 +15,92 @@ from searchers._parameters import Array
 MIN_VARIANCE = 1e-12
 
 
-def matern(a: Array, b: Array) -> Array:
-    """The correlations between the rows of `a` and of `b`, which are already divided by the length scales."""
-    q = math.sqrt(5) * cdist(a, b)
-    return (1 + q * (1 + q / 3)) * np.exp(-q)
+@dataclass(frozen=True)
+class Kernel:
+    """Matern 5/2 on the features before `split`, plus a dot product of the rest, after scaling each one."""
+
+    scales: Array
+    split: int
+    noise: float
+    variance: float = 1.0
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        (near_a, linear_a), (near_b, linear_b) = self.parts(a), self.parts(b)
+        q = matern_distance(near_a, near_b)
+        return (1 + q * (1 + q / 3)) * np.exp(math.log(self.variance) - q) + linear_a @ linear_b.T
+
+    def diagonal(self, features: Array) -> Array:
+        return self.variance + row_norms(self.parts(features)[1])
+
+    def parts(self, features: Array) -> tuple[Array, Array]:
+        scaled = features * self.scales
+        return scaled[:, : self.split], scaled[:, self.split :]
 
 
-class Posterior:
-    """A process of mean 0 and variance 1, given `targets` at the rows of `inputs`, with `noise` as variance."""
+@dataclass(frozen=True)
+class Process:
+    """A zero-mean process that is observed at the rows of `features`.
 
-    def __init__(self, inputs: Array, targets: Array, noise: float) -> None:
-        self._inputs, self._targets, self._noise = inputs, targets, noise
-        covariance = matern(inputs, inputs)
-        covariance.flat[:: len(inputs) + 1] += noise
-        factor = cholesky(covariance, lower=True, check_finite=False)
-        self._whitener = lapack.dtrtri(factor, lower=True)[0]
-        self._weights = self._whitener.T @ (self._whitener @ targets)
-        self.misfit = float(targets @ self._weights)
-        self.log_determinant = 2 * float(np.log(factor.diagonal()).sum())
+    It holds the inverse Cholesky factor and no targets. So adding a row costs n^2, not n^3, and the targets may
+    be transformed afresh each time: pass them through `whiten`.
+    """
 
-    def predict(self, inputs: Array) -> tuple[Array, Array]:
-        """The mean and standard deviation of the noise-free value at each row."""
-        correlation = matern(inputs, self._inputs)
-        whitened = correlation @ self._whitener.T
-        variance = 1 - np.einsum("ij,ij->i", whitened, whitened)
-        return correlation @ self._weights, np.sqrt(np.maximum(variance, MIN_VARIANCE))
+    kernel: Kernel
+    features: Array
+    whitener: Array
 
-    def believing(self, inputs: Array) -> "Posterior":
-        """The posterior after seeing the predicted mean at each row, which keeps parallel trials apart."""
-        targets = np.concatenate([self._targets, self.predict(inputs)[0]])
-        return Posterior(np.vstack([self._inputs, inputs]), targets, self._noise)
+    @classmethod
+    def at(cls, kernel: Kernel, features: Array) -> "Process":
+        return cls(kernel, features, inverse_factor(kernel(features, features), kernel.noise))
+
+    def extended(self, features: Array) -> "Process":
+        old, explained = len(self.features), self._explained(features)
+        corner = inverse_factor(self.kernel(features, features) - explained @ explained.T, self.kernel.noise)
+        whitener = np.zeros((old + len(features),) * 2, order="F")
+        whitener[:old, :old], whitener[old:, old:] = self.whitener, corner
+        whitener[old:, :old] = -corner @ (explained @ self.whitener)
+        return Process(self.kernel, np.vstack([self.features, features]), whitener)
+
+    def whiten(self, targets: Array) -> Array:
+        return self.whitener @ targets
+
+    def denoise(self, targets: Array) -> Array:
+        """The posterior mean at the observed rows."""
+        return targets - self.kernel.noise * (self.whitener.T @ self.whiten(targets))
+
+    def predict(self, features: Array, whitened: Array) -> tuple[Array, Array]:
+        """The mean and standard deviation of the noise-free value at each row.
+
+        Observed rows beyond the end of `whitened` count as having shown their predicted mean. That is how
+        trials in flight keep new ones away.
+        """
+        explained = self._explained(features)
+        variance = self.kernel.diagonal(features) - row_norms(explained)
+        return explained[:, : len(whitened)] @ whitened, np.sqrt(np.maximum(variance, MIN_VARIANCE))
+
+    def _explained(self, features: Array) -> Array:
+        covariance = self.kernel(features, self.features)
+        return blas.dtrmm(1.0, self.whitener, covariance.T, lower=True, overwrite_b=True).T
+
+
+def matern_distance(a: Array, b: Array) -> Array:
+    """sqrt(5) times the distance from each row of `a` to each row of `b`."""
+    squares = (-10 * a) @ b.T
+    squares += 5 * row_norms(a)[:, None]
+    squares += 5 * row_norms(b)
+    return np.sqrt(np.abs(squares, out=squares), out=squares)
+
+
+def row_norms(rows: Array) -> Array:
+    """The squared length of each row."""
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def inverse_factor(covariance: Array, noise: float) -> Array:
+    """The inverse of the lower Cholesky factor of `covariance`, to whose diagonal `noise` is added in place."""
+    covariance.flat[:: len(covariance) + 1] += noise
+    factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
 def log_expected_improvement(best: float, mean: Array, sd: Array) -> Array:

@@ -10,7 +10,7 @@ from ray.tune.result import DEFAULT_METRIC
 from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
-from searchers._domains import read_space
+from searchers._domains import check_given_point, read_space
 from searchers._optimizer import EarlyStoppingOptimizer, Optimizer
 from searchers._settings import Settings
 from searchers._study import Study
@@ -69,6 +69,8 @@ class TuneSearcher(Searcher):
             return True
         space = read_space(config)
         if self._study is None:
+            for point in self._points_to_evaluate:
+                check_given_point(space, point)
             self._study = Study(
                 self._optimizer, space, self._settings, self.milestones, self._points_to_evaluate
             )

@@ -1,32 +1,132 @@
-"""Bayesian optimisation that stops the trials whose curves lag behind."""
+"""Bayesian optimisation that learns from unfinished trainings and stops those that disappoint."""
 
-from collections import defaultdict
+import math
+from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
+from searchers._auto.local_search import LocalSearch
+from searchers._auto.model import Forecast, Model
+from searchers._gaussian_process import single_threaded
 from searchers._optimizer import Candidate, EarlyStoppingOptimizer
-from searchers._optimizers.bo import BO
+from searchers._parameters import Array
 from searchers._settings import Settings
 from searchers._space import Space
 
+INITIAL_POINTS = 6
+MILESTONE_SHARES = (0.1, 0.25, 0.5, 1.0)
 
-class Auto(BO, EarlyStoppingOptimizer[Candidate]):
+# A model fitted to its own choices is too sure of itself, so its uncertainty is multiplied by this much.
+BOLDNESS = 1.6
+BOLDNESS_WITH_STOPPING = 3.5  # a bad guess then costs a tenth of a training
+CAUTION = 0.7
+CAUTIOUS_TURN = 4
+KEPT_PROMISE = 0.8  # the share of its expected improvement that a trial must keep in order to go on
+SECOND_CHANCES = 32  # how many of the latest stopped trials may be run again
+
+
+@dataclass(eq=False)
+class Training(Candidate):
+    promise: float = -math.inf  # its log expected improvement at the start, if the model chose it
+    boldness: float = 1.0
+    adopted: bool = False
+    rerun: bool = False
+    earliness: float = math.inf  # of its latest value
+    value: float = math.inf
+
+
+class Auto(EarlyStoppingOptimizer[Training]):
+    """Starts from a Latin hypercube, then takes the highest expected improvement after a full training.
+
+    One Gaussian process covers the values at all milestones. A trial is chosen because nothing else promises more,
+    so once its own curve has lowered that promise, another would do better and it is stopped. If later results make
+    a stopped configuration the most promising of all, it is run again, in full.
+    """
+
+    max_repeats = 2  # it repeats a point only when it can find no new one
+
     def __init__(self, space: Space, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__(space, settings, rng)
-        self._values_at: dict[float, list[float]] = defaultdict(list)
-        self._latest: dict[Candidate, tuple[float, float]] = {}
+        self._milestones = self.milestones(settings.max_epochs or 1)
+        self._boldness = BOLDNESS_WITH_STOPPING if len(self._milestones) > 1 else BOLDNESS
+        self._model = Model(space, rng)
+        self._search = LocalSearch(space, rng)
+        strata = rng.permuted(np.indices((INITIAL_POINTS, self.dimension))[0], axis=0)
+        self._design = list((strata + rng.random(strata.shape)) / INITIAL_POINTS)
+        self._tried: set[bytes] = set()
+        self._in_flight: list[Training] = []
+        self._stopped: deque[Training] = deque(maxlen=SECOND_CHANCES)
 
     @staticmethod
     def milestones(max_epochs: int) -> tuple[int, ...]:
-        return tuple(sorted({max(1, round(max_epochs * share)) for share in (0.1, 0.3, 1)}))
+        return tuple(sorted({math.ceil(round(max_epochs * share, 6)) for share in MILESTONE_SHARES}))
 
-    def observe(self, candidate: Candidate, epoch: float, value: float) -> None:
-        self._values_at[epoch].append(value)
-        self._latest[candidate] = epoch, value
+    def ask(self, spent: float) -> Training:
+        if self._design and len(self._tried) < INITIAL_POINTS:
+            return self._start(Training(self._snap(self._design.pop())))
+        if not self._model.has_contrast:
+            return self._start(Training(self._snap(self.random_point())))
+        with single_threaded():
+            forecast = self._model.forecast()
+            if self._in_flight:
+                forecast = forecast.expecting(np.array([training.point for training in self._in_flight]))
+            newcomer = self._best_newcomer(forecast)
+            return self._start(self._second_chance(forecast, newcomer) or newcomer)
 
-    def is_hopeless(self, candidate: Candidate) -> bool:
-        epoch, value = self._latest[candidate]
-        return bool(value > np.median(self._values_at[epoch]))
+    def adopt(self, point: Array) -> Training:
+        return self._start(Training(self._snap(point), adopted=True))
 
-    def tell_stopped(self, candidate: Candidate) -> None:
-        self.tell(candidate, self._latest.pop(candidate, (0, np.inf))[1])
+    def observe(self, training: Training, epoch: float, value: float) -> None:
+        first, last = self._milestones[0], self._milestones[-1]
+        earliness = math.log(last / epoch) / math.log(last / first)
+        if earliness < training.earliness:  # a rerun repeats what is known
+            training.earliness, training.value = earliness, value
+            self._model.add(training.point, earliness, value)
+
+    def is_hopeless(self, training: Training) -> bool:
+        if training.rerun:
+            return False
+        if training.promise == -math.inf or self._model.lowest(earliness=0) == math.inf:
+            # Until there is a model, and a finished trial to beat, only the leader goes on.
+            return bool(training.value > self._model.lowest(training.earliness))
+        with single_threaded():
+            (promise,) = self._model.forecast().promise(training.point[None], training.boldness)
+        return bool(promise < training.promise + math.log(KEPT_PROMISE))
+
+    def tell(self, training: Training, value: float) -> None:
+        self._in_flight.remove(training)
+        self._model.add(training.point, 0, value)
+
+    def tell_stopped(self, training: Training) -> None:
+        self._in_flight.remove(training)
+        if not training.adopted:
+            self._stopped.append(training)
+
+    def _best_newcomer(self, forecast: Forecast) -> Training:
+        boldness = self._boldness if len(self._tried) % CAUTIOUS_TURN else CAUTION
+
+        def score(points: Array) -> Array:
+            tried = [point.tobytes() in self._tried for point in points]
+            return np.where(tried, -math.inf, forecast.promise(points, boldness))
+
+        return Training(*self._search.maximize(score, forecast.leaders), boldness)
+
+    def _second_chance(self, forecast: Forecast, newcomer: Training) -> Training | None:
+        if not self._stopped:
+            return None
+        promises = forecast.promise(np.array([training.point for training in self._stopped]), newcomer.boldness)
+        if promises.max() <= newcomer.promise:
+            return None
+        training = self._stopped[int(promises.argmax())]
+        self._stopped.remove(training)
+        training.rerun = True
+        return training
+
+    def _start(self, training: Training) -> Training:
+        self._tried.add(training.point.tobytes())
+        self._in_flight.append(training)
+        return training
+
+    def _snap(self, point: Array) -> Array:
+        return self.space.snap(point[None])[0]

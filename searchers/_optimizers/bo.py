@@ -8,7 +8,13 @@ import math
 
 import numpy as np
 
-from searchers._gaussian_process import Posterior, log_expected_improvement, single_threaded, standardize
+from searchers._gaussian_process import (
+    Kernel,
+    Process,
+    log_expected_improvement,
+    single_threaded,
+    standardize,
+)
 from searchers._optimizer import Candidate, Optimizer
 from searchers._parameters import Array
 from searchers._population import DEFAULT_POPULATION
@@ -35,7 +41,11 @@ class BO(Optimizer[Candidate]):
         super().__init__(space, settings, rng)
         self._in_flight: list[Candidate] = []
         self._told: dict[tuple[float, ...], float] = {}
-        self._length_scale, self._nugget = 1.0, NUGGETS[0]
+        self._kernels = [
+            Kernel(np.full(self.dimension, 1 / (length * math.sqrt(self.dimension))), self.dimension, nugget)
+            for length, nugget in itertools.product(LENGTH_SCALES, NUGGETS)
+        ]
+        self._kernel = self._kernels[0]
         self._next_fit = 0
 
     def ask(self, spent: float) -> Candidate:
@@ -59,25 +69,24 @@ class BO(Optimizer[Candidate]):
         points, values = np.array(ranked), np.array([self._told[key] for key in ranked])
         z = standardize(np.minimum(values, values[np.isfinite(values)].max()))
         if len(self._told) >= self._next_fit:
-            self._fit(points, z)
-        posterior = Posterior(points / self._length_scale, z, self._nugget)
-        amplitude = math.sqrt(posterior.misfit / len(z))
+            self._kernel = min(self._kernels, key=lambda kernel: _deviance(Process.at(kernel, points), z))
+            self._next_fit = len(self._told) + REFIT_INTERVAL
+        process = Process.at(self._kernel, points)
+        whitened = process.whiten(z)
+        amplitude = math.sqrt(np.mean(whitened**2))
         if self._in_flight:
-            posterior = posterior.believing(np.array([c.point for c in self._in_flight]) / self._length_scale)
+            process = process.extended(np.array([candidate.point for candidate in self._in_flight]))
 
         local = points[0] + LOCAL_STEPS * self.rng.standard_normal((len(LOCAL_STEPS), self.dimension))
         uniform = self.rng.random((UNIFORM_CANDIDATES, self.dimension))
         candidates = self.space.snap(np.vstack([uniform, local.clip(0, 1)]))
-        mean, sd = posterior.predict(candidates / self._length_scale)
+        mean, sd = process.predict(candidates, whitened)
         order = np.argsort(-log_expected_improvement(z[0], mean, amplitude * sd))
         new = (point for point in candidates[order] if tuple(point.tolist()) not in self._told)
         return next(new, candidates[0])
 
-    def _fit(self, points: Array, z: Array) -> None:
-        def deviance(setting: tuple[float, float]) -> float:
-            posterior = Posterior(points / setting[0], z, setting[1])
-            return len(z) * math.log(max(posterior.misfit, 1e-300)) + posterior.log_determinant
 
-        lengths = [math.sqrt(self.dimension) * length for length in LENGTH_SCALES]
-        self._length_scale, self._nugget = min(itertools.product(lengths, NUGGETS), key=deviance)
-        self._next_fit = len(self._told) + REFIT_INTERVAL
+def _deviance(process: Process, z: Array) -> float:
+    """n*log(s2) + log det K, up to a constant."""
+    misfit = max(np.sum(process.whiten(z) ** 2), 1e-300)
+    return len(z) * math.log(misfit) - 2 * np.log(process.whitener.diagonal()).sum()
