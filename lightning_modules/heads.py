@@ -1,6 +1,7 @@
 """Heads: from the features of a window's frames, (windows, frames, width), to one logit a window."""
 
 import math
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 class Head(nn.Module):
     """Standardises its input with statistics of the training data. Subclasses implement ``logits``."""
 
+    scales_each_feature: ClassVar[bool] = True  # or else all by one factor
     mean: Tensor
     scale: Tensor
 
@@ -22,6 +24,8 @@ class Head(nn.Module):
         frames = features.flatten(0, 1)
         self.mean = frames.mean(dim=0)
         deviation = (frames - self.mean).square_().mean(dim=0).sqrt()
+        if not self.scales_each_feature:
+            deviation.fill_(deviation.square().mean().sqrt())
         # The floor keeps a channel that never fired in training from exploding on a new picture.
         self.scale = 1 / deviation.clamp(min=0.1 * float(deviation.mean()) + 1e-6)
 
@@ -38,6 +42,8 @@ class Head(nn.Module):
 class FrameMean(Head):
     """Scores each frame through one hidden layer, and averages the logits."""
 
+    scales_each_feature = False  # a backbone's quiet channels are mostly noise, and amplified they overfit
+
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__(width)
         self.layers = nn.Sequential(
@@ -50,6 +56,8 @@ class FrameMean(Head):
 
 class Recurrent(Head):
     """Reads the frames in order with a GRU, and scores its last state."""
+
+    scales_each_feature = False
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__(width)

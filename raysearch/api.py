@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from raysearch.errors import UsageError, unknown_path
+from raysearch.preload import preload
 
 if TYPE_CHECKING:
     from raysearch.comparison.folder import Comparison
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 MOST_REPEATS = 100
+_SEARCHING = "raysearch.searching.stages"
 
 
 def search(
@@ -71,6 +73,7 @@ def search(
     folder, store = require_unused(out or _dated(asked.detector)), Cache(asked.cache)
     split_data(dataset, asked, store)
 
+    preload(_SEARCHING)
     from raysearch.searching.preparation import make_plan
     from raysearch.searching.stages import Search, carry_on
 
@@ -118,6 +121,7 @@ def compare(
     folder, store = require_unused(out or _dated("comparison")), Cache(asked[0].cache)
     split_data(dataset, asked[0], store)
 
+    preload(_SEARCHING)
     from raysearch.comparison.folder import Comparison
     from raysearch.comparison.planning import plan_searches
 
@@ -148,6 +152,7 @@ def resume(
         if unfinished := [
             each for each in runs if not each.is_finished or len(each.trials) < each.plan.trials
         ]:
+            preload(_SEARCHING)
             from raysearch.searching.stages import carry_on, reopen
 
             carry_on(reopen(unfinished, Cache(cache or runs[0].plan.cache)), address)
@@ -163,6 +168,7 @@ def load(run: str | Path) -> "Detector":
     """The detector of a run folder, or a copy of its ``detector`` folder alone. Starts no Ray."""
     if not Path(run).expanduser().exists():
         raise unknown_path(run)
+    preload("raysearch.detector")
     from raysearch.detector import Detector
 
     return Detector(run)

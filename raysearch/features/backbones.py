@@ -70,6 +70,7 @@ class Backbone:
         return _frozen(self, precision)[index]
 
 
+@lru_cache
 def _pretrained_config(name: str) -> Any:
     if ":" in name or not timm.is_model(name):
         raise unknown_name(

@@ -2,7 +2,7 @@
 
 from lightning_modules import FrameMean, Head
 from raysearch.recipes.pretrained import PretrainedRecipe
-from raysearch.recipes.recipe import Count, Dropout, Rate, Stage
+from raysearch.recipes.recipe import Count, Dropout, Stage
 from raysearch.space import log_uniform, uniform
 
 
@@ -20,7 +20,6 @@ class Probe(PretrainedRecipe):
     )
 
     backbone: str = "mobilenetv2_100.ra_in1k"
-    lr: Rate = 3e-4
     hidden: Count = 128
     dropout: Dropout = 0.2
 

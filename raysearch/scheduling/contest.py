@@ -120,7 +120,7 @@ class Contest:
                 logger.warning("Trial %s failed: %s", trial.trial_id, trial.error)
         else:
             trial.objective, trial.curve = result["objective"], result["curve"]
-            trial.status = "finished" if len(trial.curve) == trial.config["epochs"] else "stopped"
+            trial.status = "finished" if result["epoch"] == trial.config["epochs"] else "stopped"
             self._has_result = True
         self.run.trials.record(trial)
         self.optimizer.on_trial_complete(tune_id, result, error=bool(trial.error))

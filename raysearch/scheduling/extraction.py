@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import replace
 
 import ray
+import torch
 from ray.exceptions import OutOfMemoryError, RayTaskError, WorkerCrashedError
 
 from raysearch.errors import RaysearchError
@@ -46,4 +47,6 @@ def run_jobs(jobs: list[Job], slots: Slots) -> dict[str, str]:
 
 def _extract(job: Job, threads: int) -> dict[str, str]:
     limit_threads(threads)
-    return extract(job)
+    failures = extract(job)
+    torch.cuda.empty_cache()  # this process idles on beside the trials
+    return failures

@@ -44,15 +44,15 @@ def connect(address: str | None = None) -> Iterator[None]:
         with context:
             yield
     else:
-        with private_ray():
+        with private_ray(runtime_env={"worker_process_setup_hook": "raysearch.preload.preload_worker"}):
             yield
 
 
 @contextmanager
-def private_ray(**resources: Any) -> Iterator[None]:
+def private_ray(**options: Any) -> Iterator[None]:
     """Run a Ray that stays on loopback, makes no outbound request, and leaves no file or process behind.
 
-    ``resources`` are those of ``ray.init``, such as ``num_cpus``.
+    ``options`` are those of ``ray.init``, such as ``num_cpus``.
     """
     parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= LONGEST_TEMPORARY_FOLDER else "/tmp"
     with (
@@ -66,7 +66,7 @@ def private_ray(**resources: Any) -> Iterator[None]:
         AuthenticationTokenLoader.instance().reset_cache()
         try:
             with patch.dict(os.environ, _moved_home(home)):
-                ray.init("local", include_dashboard=False, _temp_dir=home, **_QUIET, **resources)
+                ray.init("local", include_dashboard=False, _temp_dir=home, **_QUIET, **options)
             yield
         finally:
             _shut_down(home)
@@ -77,6 +77,9 @@ def _private_settings() -> dict[str, str]:
     return {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
+        # Workers started ahead of time lack our runtime environment, so they would never be used.
+        "RAY_enable_worker_prestart": "0",
+        "RAY_prestart_worker_first_driver": "0",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
 

@@ -13,8 +13,6 @@ from raysearch.errors import UsageError
 
 WORKERS_FOR_EACH_GPU = 4
 MEMORY_FOR_EACH_WORKER = 1 << 30
-# Tune gives its actors this environment. Tasks that share it leave them processes with torch imported.
-_TUNE_ENVIRONMENT = {"env_vars": {"PL_DISABLE_FORK": "1"}}
 
 Result = TypeVar("Result")
 
@@ -59,7 +57,7 @@ class Slots:
 
     def task(self, function: Callable[..., Any]) -> Any:
         """A Ray task that takes one slot. Its worker lives on, on a GPU too."""
-        options: Any = {"num_cpus": self.cpus, "num_gpus": self.gpus, "runtime_env": _TUNE_ENVIRONMENT}
+        options: Any = {"num_cpus": self.cpus, "num_gpus": self.gpus}
         return ray.remote(max_calls=0, max_retries=1, **options)(function)
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:

@@ -13,6 +13,8 @@ from raysearch.scheduling.slots import limit_threads
 from raysearch.training.final import mask_error
 from raysearch.training.fitting import Training, fit
 
+LEAST_PATIENCE = 3  # epochs
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -48,10 +50,15 @@ def run_trial(ticket: dict[str, Any], assignments: list[ray.ObjectRef]) -> None:
             }
         )
 
+    def converged(curve: list[float]) -> bool:
+        """The best epoch is the one that counts, so a curve that has turned upwards has nothing to add."""
+        patience = max(LEAST_PATIENCE, ticket["config"]["epochs"] // 4)
+        return bool(assignment.milestones) and min(curve) not in curve[-patience:]
+
     def go_on(curve: list[float]) -> bool:
-        if len(curve) in assignment.milestones:
+        if len(curve) in assignment.milestones and not converged(curve):
             report(curve)  # does not return if the trial is stopped
-        return time.time() < assignment.deadline
+        return time.time() < assignment.deadline and not converged(curve)
 
     recipe, training = assignment.recipe, assignment.training
     try:
@@ -63,4 +70,6 @@ def run_trial(ticket: dict[str, Any], assignments: list[ray.ObjectRef]) -> None:
     except Exception as error:
         report([], done=True, error=f"{type(error).__name__}: {str(error)[:500]}")
     else:
-        report(fitted.curve, done=True, objective=min(fitted.curve) + penalty)
+        curve = fitted.curve
+        epoch = configuration.epochs if converged(curve) else len(curve)
+        report(curve, done=True, objective=min(curve) + penalty, epoch=epoch)

@@ -70,7 +70,7 @@ def test_only_the_gru_minds_the_order_of_frames():
 
 
 def test_a_channel_that_was_constant_in_training_does_not_explode():
-    head = FrameMean(2, 4, 0)
+    head = DeepBeliefNetwork(2, [4], 0, 0)
     head.prepare(torch.stack([torch.linspace(-1, 1, 50), torch.zeros(50)], dim=1)[:, None])
     assert head.standardize(torch.ones(1, 1, 2)).abs().max() < 50
 
