@@ -64,10 +64,6 @@ class Classifier(LightningModule):
     def training_step(self, batch: Batch) -> Tensor | None:
         return binary_cross_entropy_with_logits(self(batch.inputs), batch.labels, batch.weights)
 
-    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
-        """Lightning's general walk through a batch would cost a small head a tenth of its step."""
-        return batch if batch.inputs.device == device else super().transfer_batch_to_device(batch, device, 0)
-
     def configure_optimizers(self) -> torch.optim.Optimizer | None:
         groups = [{"params": self.head.parameters(), "lr": self.lr, "weight_decay": self.weight_decay}]
         if self.trunk is not None:

@@ -1,60 +1,44 @@
-"""A search on generated data, made from the photographs that scikit-image bundles."""
+"""A copy-move search on generated data, made from the photographs that scikit-image bundles."""
 
-import csv
 import itertools
 import logging
 from pathlib import Path
 
-import numpy as np
 import skimage.data
-import skimage.draw
 from PIL import Image
 
 import raysearch
+from raysearch.forge import forge_images
 from raysearch.run.folder import Run, require_unused
 
 logger = logging.getLogger(__name__)
 
+# Its grass and gravel are left out: they are tileable textures, with cloned regions of their own.
 PHOTOGRAPHS = (
-    *("astronaut", "brick", "camera", "cat", "coffee", "coins", "grass", "gravel"),
-    *("hubble_deep_field", "immunohistochemistry", "moon", "retina", "rocket"),
+    *("astronaut", "brick", "camera", "cat", "coffee", "coins"),
+    *("hubble_deep_field", "immunohistochemistry", "moon", "retina", "rocket", "text"),
 )
-PAIRS_FOR_EACH_PHOTOGRAPH = 12
-SIZE = 224
-TRIALS = 30
+LONGEST_SIDE = 640
+FORGERIES_OF_EACH = 5
+TRIALS = 20
 
 
 def run_demo(out: str | Path | None = None, cache: str | Path | None = None) -> Run:
-    """The data goes to ``out/data`` and the run to ``out/run``; by default under the current folder."""
-    numbered = (Path(f"raysearch-demo-{number}") for number in itertools.count(2))
-    unused = next(path for path in itertools.chain([Path("raysearch-demo")], numbered) if not path.exists())
-    folder = require_unused(out or unused)
-    generate(folder / "data")
+    """Leaves ``photographs``, ``data`` and ``run`` in ``out``, by default a new ``raysearch-demo``."""
+    names = itertools.chain(["raysearch-demo"], (f"raysearch-demo-{number}" for number in itertools.count(2)))
+    folder = require_unused(out or next(name for name in names if not Path(name).exists()))
     logger.info(
-        "The demo's data is generated: parts of scikit-image's sample photographs, with and without a "
-        "pasted patch. Its score says nothing about real forgeries."
+        "The demo's data is generated: scikit-image's sample photographs, with and without a copied region. "
+        "Its score says nothing about real forgeries."
     )
-    return raysearch.search(folder / "data", "probe", out=folder / "run", trials=TRIALS, cache=cache)
-
-
-def generate(folder: Path) -> None:
-    random = np.random.default_rng(0)
-    folder.mkdir(parents=True)
-    rows = [("path", "label", "group")]
+    (folder / "photographs").mkdir(parents=True)
     for name in PHOTOGRAPHS:
-        photograph = np.asarray(Image.fromarray(getattr(skimage.data, name)()).convert("RGB"))
-        for number in range(PAIRS_FOR_EACH_PHOTOGRAPH):
-            real, donor = _part(photograph, random), _part(photograph, random)
-            patch = skimage.draw.disk(random.uniform(70, SIZE - 70, 2), random.uniform(45, 70))
-            fake = real.copy()
-            fake[patch] = 255 - donor[patch]
-            for label, pixels in (("real", real), ("fake", fake)):
-                rows.append((f"{name}-{number}-{label}.jpg", label, name))
-                Image.fromarray(pixels).save(folder / rows[-1][0], quality=92)
-    with (folder / "manifest.csv").open("w", newline="") as manifest:
-        csv.writer(manifest).writerows(rows)
-
-
-def _part(photograph: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    top, left = random.integers(np.array(photograph.shape[:2]) - SIZE + 1)
-    return photograph[top : top + SIZE, left : left + SIZE]
+        photograph = Image.fromarray(getattr(skimage.data, name)())
+        photograph.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+        photograph.save(folder / "photographs" / f"{name}.png")
+    data = forge_images(
+        folder / "photographs", folder / "data", per_source=FORGERIES_OF_EACH, area=(0.02, 0.06)
+    )
+    return raysearch.search(
+        data.manifest, "copy-move-image", out=folder / "run", trials=TRIALS, split="50/25/25", cache=cache
+    )

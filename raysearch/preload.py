@@ -16,5 +16,6 @@ def preload(module: str) -> None:
         gc.enable()
 
 
-def preload_worker() -> None:
-    preload("raysearch.training.final")
+def set_up_worker() -> None:
+    """A worker imports as it unpickles its first task, so there the collector is only made to run seldom."""
+    gc.set_threshold(50_000)

@@ -62,6 +62,7 @@ class Recipe(BaseModel, ABC):
     stages: ClassVar[tuple[Stage, ...]]
     trials: ClassVar[int] = 60
     published: ClassVar[Published | None] = None
+    media: ClassVar[frozenset[str]] = frozenset({"image", "video"})  # the kinds of file that it takes
     faces: ClassVar[str] = "none"  # the face finder, unless the user names one
     # The hyperparameters that `inputs` depends on. All their combinations are extracted before any trial.
     input_keys: ClassVar[frozenset[str]] = frozenset()

@@ -28,7 +28,7 @@ def write_comparison_report(comparison: Comparison) -> Path:
         comparison.report,
         "comparison.html.jinja",
         summary=summary,
-        data_name=Path(comparison.runs[0].plan.data).name,
+        data_name=comparison.runs[0].plan.data_name,
         figures=figures,
         p_values={
             measure: {

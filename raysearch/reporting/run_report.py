@@ -27,7 +27,7 @@ def write_report(run: Run, *, pictures: bool = True) -> Path:
         run.report,
         "run.html.jinja",
         plan=run.plan,
-        data_name=Path(run.plan.data).name,
+        data_name=run.plan.data_name,
         summary=summary,
         trials=trials,
         best=best,

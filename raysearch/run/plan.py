@@ -1,5 +1,6 @@
 """A search with every choice made, as stored in ``run.json``. Resuming needs nothing else from the user."""
 
+from pathlib import PurePath
 from typing import Literal
 
 from pydantic import BaseModel
@@ -45,6 +46,10 @@ class Plan(BaseModel):
     @property
     def searcher(self) -> str:
         return "+".join(dict.fromkeys(stage.searcher for stage in self.stages))
+
+    @property
+    def data_name(self) -> str:
+        return PurePath(self.data.removesuffix("manifest.csv")).name
 
     @property
     def objective_name(self) -> str:

@@ -44,7 +44,7 @@ def connect(address: str | None = None) -> Iterator[None]:
         with context:
             yield
     else:
-        with private_ray(runtime_env={"worker_process_setup_hook": "raysearch.preload.preload_worker"}):
+        with private_ray(runtime_env={"worker_process_setup_hook": "raysearch.preload.set_up_worker"}):
             yield
 
 
@@ -80,6 +80,9 @@ def _private_settings() -> dict[str, str]:
         # Workers started ahead of time lack our runtime environment, so they would never be used.
         "RAY_enable_worker_prestart": "0",
         "RAY_prestart_worker_first_driver": "0",
+        # glibc would hand each large tensor back to the kernel, and fault its pages in again a step later.
+        "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+        "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
 

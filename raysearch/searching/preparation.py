@@ -10,6 +10,7 @@ from raysearch.errors import UsageError, unknown_path
 from raysearch.features.backbones import Backbone
 from raysearch.features.weights import Weights
 from raysearch.media.faces import FaceFinder, choose_finder
+from raysearch.media.kinds import kind_of
 from raysearch.recipes import DETECTORS
 from raysearch.recipes.recipe import Assets, Recipe
 from raysearch.recipes.tailoring import input_variants, tailor
@@ -22,6 +23,11 @@ def make_plan(data: str | Path, dataset: Dataset, settings: Settings, cache: Cac
     published = recipe.published if settings.as_published else None
     if settings.as_published and not published:
         raise UsageError(f"{settings.detector} has no published form. Leave out --as-published.")
+    for sample in dataset.samples:
+        if (kind := kind_of(sample.path)) not in recipe.media:
+            raise UsageError(
+                f"{settings.detector} takes no {kind}s, such as {sample.path}. See: raysearch list detectors."
+            )
     masked = [sample for sample in dataset.samples if recipe.uses_masks and sample.mask]
     for sample in masked:
         if not Path(sample.mask or "").exists():

@@ -1,19 +1,14 @@
 """Fits one configuration. A trial and the final fit are the same call."""
 
 import copy
-import logging
 import math
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from pytorch_lightning import Callback, Trainer
-from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from lightning_modules import Batch, Classifier
 from raysearch import hardware
@@ -55,10 +50,9 @@ class Training:
     seed: int
 
 
-@dataclass
-class Fitted:
+class Fitted(NamedTuple):
     module: Classifier
-    curve: list[float] = field(default_factory=list)  # the validation objective after each epoch
+    curve: list[float]  # the validation objective after each epoch
 
 
 def fit(
@@ -69,39 +63,54 @@ def fit(
     keep_best: bool = False,
     go_on: Callable[[list[float]], bool] = lambda curve: True,
 ) -> Fitted:
-    """Train for the recipe's epochs, or fewer, asking ``go_on`` with the curve after each.
+    """Train for the recipe's epochs, or fewer, asking ``go_on`` with the curve before each further one.
 
     With ``keep_best`` the module ends with the weights of its best epoch, and not of its last.
     """
     views = tuple(recipe.training_inputs(training.assets))
     windows = _windows(training.train, views, recipe.window, type(recipe))
-    with torch.random.fork_rng(devices=[]), _quiet_lightning():
+    labels = np.array([sample.label for sample in training.validation.samples])
+    curve: list[float] = []
+    with torch.random.fork_rng(devices=[]):
         torch.manual_seed(training.seed)
-        fitted = Fitted(recipe.module(training.assets).to(hardware.device()))
-        count = recipe.rows_of_window()
-        fitted.module.prepare(batch.inputs for batch in _sample(windows, recipe))
-        # A batch too large for one pass is taken in equal parts.
-        parts = math.ceil(min(recipe.batch_size, len(windows)) / windows.chunk_size(count))
-        validation = _Validation(recipe, training, windows, fitted.curve, keep_best, go_on)
-        trainer = Trainer(
-            max_epochs=epochs or recipe.epochs,
-            callbacks=[validation],
-            accelerator=hardware.device().type,
-            devices=1,
-            accumulate_grad_batches=parts,
-            barebones=True,
-            plugins=[LightningEnvironment()],  # or it would look for SLURM and MPI peers
-        )
-        try:
-            trainer.fit(fitted.module, _Shuffled(windows, count, math.ceil(recipe.batch_size / parts)))
-        except SystemExit as exit:
-            if isinstance(exit.__context__, KeyboardInterrupt):  # Lightning's answer to Ctrl-C
-                raise KeyboardInterrupt from None
-            raise
+        module = recipe.module(training.assets).to(hardware.device())
+        module.prepare(batch.inputs for batch in _sample(windows, recipe))
+        optimizer, best_state = module.configure_optimizers(), {}
+        while len(curve) < (epochs or recipe.epochs) and (not curve or go_on(curve)):
+            if optimizer is not None:
+                train_epoch(module.train(), optimizer, windows, recipe)
+            module.eval().solve(_sample(windows, recipe))
+            logits = file_logits(module, recipe, training.assets, training.validation)
+            if not np.isfinite(logits).all():
+                raise FloatingPointError(
+                    f"training diverged: scores are NaN or infinite in epoch {len(curve) + 1}"
+                )
+            value = OBJECTIVES[training.objective](labels, logits)
+            if keep_best and value < min(curve, default=math.inf):
+                best_state = copy.deepcopy(module.state_dict())
+            curve.append(value)
     if keep_best:
-        fitted.module.load_state_dict(validation.best_state)
-    fitted.module.to(hardware.device()).eval()
-    return fitted
+        module.load_state_dict(best_state)
+    return Fitted(module, curve)
+
+
+def train_epoch(
+    module: Classifier, optimizer: torch.optim.Optimizer, windows: Windows, recipe: Recipe
+) -> None:
+    """What Lightning's Trainer would do, whose hooks take nearly as long as a small head's whole step.
+
+    Batches are sliced as whole tensors, and one too large for a single pass is taken in parts.
+    """
+    count = recipe.rows_of_window()
+    for index, chosen in enumerate(torch.randperm(len(windows)).split(recipe.batch_size)):
+        optimizer.zero_grad()
+        for part in chosen.split(windows.chunk_size(count)):
+            batch = windows.batch(part, count)
+            if module.on_train_batch_start(batch, index) == -1:  # Lightning's signal to end the epoch
+                return
+            if (loss := module.training_step(batch)) is not None:
+                (loss if len(part) == len(chosen) else loss * len(part) / len(chosen)).backward()
+        optimizer.step()
 
 
 @torch.no_grad()
@@ -121,64 +130,3 @@ def _sample(windows: Windows, recipe: Recipe) -> Iterator[Batch]:
 def _windows(part: Part, views: tuple[Step, ...], length: int, teacher: type[Recipe] | None) -> Windows:
     """Kept between the trials of a worker."""
     return Windows(part.samples, views, part.extents, length, teacher)
-
-
-@dataclass
-class _Shuffled:
-    """Batches as whole tensors: a DataLoader's collation would cost more than training a small head."""
-
-    windows: Windows
-    count: int
-    batch_size: int
-
-    def __len__(self) -> int:
-        return math.ceil(len(self.windows) / self.batch_size)
-
-    def __iter__(self) -> Iterator[Batch]:
-        for chosen in torch.randperm(len(self.windows)).split(self.batch_size):
-            yield self.windows.batch(chosen, self.count)
-
-
-@dataclass
-class _Validation(Callback):
-    """Scores whole files after each epoch, which Lightning's batch-wise validation loop cannot."""
-
-    recipe: Recipe
-    training: Training
-    windows: Windows
-    curve: list[float]
-    keep_best: bool
-    go_on: Callable[[list[float]], bool]
-    best_state: dict[str, Any] = field(default_factory=dict)
-
-    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
-        part = self.training.validation
-        module.eval().solve(_sample(self.windows, self.recipe))
-        logits = file_logits(module, self.recipe, self.training.assets, part)
-        module.train()
-        if not np.isfinite(logits).all():
-            raise FloatingPointError(
-                f"training diverged: the scores are NaN or infinite in epoch {len(self.curve) + 1}"
-            )
-        labels = np.array([sample.label for sample in part.samples])
-        value = OBJECTIVES[self.training.objective](labels, logits)
-        if self.keep_best and value < min(self.curve, default=math.inf):
-            self.best_state = copy.deepcopy(module.state_dict())
-        self.curve.append(value)
-        trainer.should_stop = not self.go_on(self.curve)
-
-
-@contextmanager
-def _quiet_lightning() -> Iterator[None]:
-    """Its advice and banners are for whoever wrote the training loop, not for our users."""
-    loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
-    levels = [logger.level for logger in loggers]
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-            for logger in loggers:
-                logger.setLevel(logging.ERROR)
-            yield
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)

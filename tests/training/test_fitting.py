@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from pytorch_lightning import Trainer
 
 from raysearch.cache import Row
 from raysearch.evaluation.objectives import log_loss
@@ -52,6 +54,25 @@ def test_a_fit_repeats_exactly_whether_or_not_its_inputs_fit_in_memory(pictures,
     fitting._windows.cache_clear()
     monkeypatch.setattr(windows, "RESIDENT_BYTES", 0)
     assert fit(prepared.recipe, prepared.training).curve == resident
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_lightnings_trainer_gives_the_same_weights_as_our_loop_even_in_parts(
+    pictures, cache, tiny, monkeypatch
+):
+    prepared = prepare(pictures, cache, set=tiny | {"dropout": 0, "batch_size": 10})
+    recipe, assets, train = prepared.recipe, prepared.training.assets, prepared.training.train
+    data = windows.Windows(train.samples, [recipe.inputs(assets)], train.extents, recipe.window)
+    ours = recipe.module(assets)
+    theirs = copy.deepcopy(ours)
+
+    torch.manual_seed(0)
+    batches = [data.batch(chosen, 1) for chosen in torch.randperm(len(data)).split(10)]
+    Trainer(max_epochs=1, barebones=True, accelerator="cpu").fit(theirs, iter(batches))
+    monkeypatch.setattr(data, "chunk_size", lambda count: 3)
+    torch.manual_seed(0)
+    fitting.train_epoch(ours, ours.configure_optimizers(), data, recipe)
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=1e-4, rtol=0)
 
 
 def test_the_best_epoch_is_kept(pictures, cache, tiny):

@@ -1,0 +1,51 @@
+"""Steps for copy-move in images: the candidate copies of a file, and the features of each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from raysearch.cache import Row
+from raysearch.copymove import EVIDENCE_SIZE, FEATURES, Copy, find_copies
+from raysearch.features.step import Source, Transform
+from raysearch.media.images import read_image
+
+_RECORD = np.dtype(
+    [
+        ("features", np.float32, len(FEATURES)),
+        ("transform", np.float64, (3, 3)),
+        ("evidence", np.uint8, (EVIDENCE_SIZE, EVIDENCE_SIZE)),
+        ("frame", np.float64, (3, 3)),
+        ("image_shape", np.int64, 2),
+    ]
+)
+_NOTHING = Copy(
+    np.full(len(FEATURES), np.nan), np.eye(3), np.zeros((EVIDENCE_SIZE, EVIDENCE_SIZE)), np.eye(3)
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Copies(Source):
+    """A row for each candidate, as the bytes of a record. An image with none has one row of NaN features."""
+
+    def rows(self, path: str, sha256: str) -> Iterator[tuple[Row, np.ndarray]]:
+        image = read_image(path)
+        for copy in find_copies(image) or [_NOTHING]:
+            yield Row(sha256, 0, 0, None), np.array([(*copy, image.shape[:2])], _RECORD).view(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class CopyFeatures(Transform):
+    def label(self) -> str:
+        return "features"
+
+    def apply(self, values: Tensor, rows: Sequence[Row]) -> Tensor:
+        return torch.from_numpy(values.numpy().view(_RECORD)["features"][:, 0].copy())
+
+
+def unpack(value: np.ndarray) -> tuple[Copy, tuple[int, ...]]:
+    """A row of ``Copies`` as the candidate, and the height and width of its image."""
+    [record] = value.view(_RECORD)
+    return Copy(*(record[name] for name in Copy._fields)), tuple(record["image_shape"].tolist())
