@@ -1,9 +1,11 @@
 """The Python interface. Torch and Ray take seconds to import, so each loads after the quick checks."""
 
 import logging
+import shlex
+import shutil
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -79,7 +81,7 @@ def search(
 
     plan, assets = make_plan(data, dataset, asked, store)
     run = Run.create(folder, plan, dataset.samples)
-    with run.locked():
+    with _removed_if_unusable(folder), _resumable(folder), run.locked():
         run.add_seconds("preparation", time.monotonic() - began)
         carry_on([Search(run, assets, store)], address)
     report(folder)
@@ -126,7 +128,8 @@ def compare(
     from raysearch.comparison.planning import plan_searches
 
     Comparison.create(folder, plan_searches(data, dataset, asked, searchers, repeats, store), dataset.samples)
-    return cast("Comparison", resume(folder, address=address))
+    with _removed_if_unusable(folder):
+        return cast("Comparison", resume(folder, address=address))
 
 
 def resume(
@@ -141,7 +144,7 @@ def resume(
 
     opened = _open(run)
     runs = [opened] if isinstance(opened, Run) else opened.runs
-    with ExitStack() as locks:
+    with _resumable(run), ExitStack() as locks:
         for each in runs:
             locks.enter_context(each.locked())
         if trials is not None and trials < (started := max(1, *(len(each.trials) for each in runs))):
@@ -185,6 +188,26 @@ def report(run: str | Path, *, pictures: bool = True) -> Path:
         if isinstance(opened, Run)
         else write_comparison_report(opened)
     )
+
+
+@contextmanager
+def _removed_if_unusable(folder: Path) -> Iterator[None]:
+    """Some faults show only in extraction. The corrected command must not find its folder taken."""
+    try:
+        yield
+    except UsageError:
+        if not any(journal.stat().st_size for journal in folder.rglob("trials.jsonl")):
+            shutil.rmtree(folder)
+        raise
+
+
+@contextmanager
+def _resumable(folder: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        logger.warning("Interrupted. To go on: raysearch resume %s", shlex.quote(str(folder)))
+        raise
 
 
 def _open(path: str | Path) -> "Run | Comparison":

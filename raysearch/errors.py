@@ -31,7 +31,7 @@ class CacheLostError(RaysearchError):
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:
     """An error for a misspelt name that suggests the nearest valid one."""
     names = list(known)
-    nearest = difflib.get_close_matches(name, names, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     choices = f" Choose from: {', '.join(names)}." if len(names) <= 30 else ""
     return UsageError(f"Unknown {kind} {name!r}.{hint}{choices}")

@@ -7,7 +7,9 @@ from tests.media.clips import write_clip
 
 
 def picture(seed, label, size=48):
-    pixels = np.random.default_rng([seed, label]).integers(100, 120, (size // 8, size // 8, 3), dtype=np.uint8)
+    pixels = np.random.default_rng([seed, label]).integers(
+        100, 120, (size // 8, size // 8, 3), dtype=np.uint8
+    )
     pixels[..., 0] += 90 * label
     return pixels.repeat(8, axis=0).repeat(8, axis=1)
 

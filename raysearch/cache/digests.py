@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 import time
 import uuid
 from collections.abc import Iterable
@@ -38,6 +39,9 @@ class DigestIndex:
                 status = os.stat(path)  # noqa: PTH116
             except OSError as error:
                 unreadable[path] = _reason(error)
+                continue
+            if not stat.S_ISREG(status.st_mode):  # reading a pipe would never end
+                unreadable[path] = "not a file"
                 continue
             known_stamp, digest = self._known.get(path, (None, ""))
             if known_stamp == _stamp(status):

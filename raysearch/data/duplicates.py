@@ -1,5 +1,6 @@
 """Ties samples to their content, so that copies of one file cannot land on both sides of a split."""
 
+import os
 from collections import defaultdict
 from dataclasses import replace
 
@@ -14,6 +15,9 @@ def identify(dataset: Dataset, cache: Cache) -> None:
 
     Groups that share a file become one. Files that cannot be read, or that carry both labels, are skipped.
     """
+    dataset.samples = list({(s.path, s.label, s.split): s for s in dataset.samples}.values())  # listed twice
+    dataset.skip(lambda sample: "its name is not valid UTF-8" if _text(sample.path) != sample.path else None)
+    dataset.skipped = [file._replace(path=_text(file.path)) for file in dataset.skipped]
     digests, unreadable = cache.digests.of({sample.path for sample in dataset.samples})
     dataset.skip(lambda sample: unreadable.get(sample.path))
     copies: dict[str, list[Sample]] = defaultdict(list)
@@ -34,3 +38,8 @@ def identify(dataset: Dataset, cache: Cache) -> None:
     names = {groups[name]: name for name in map(min, groups.subsets())}
     identified = (replace(s, sha256=digests[s.path], group=names[groups[s.group]]) for s in dataset.samples)
     dataset.samples = sorted(identified, key=lambda sample: (sample.sha256, sample.path))
+
+
+def _text(path: str) -> str:
+    """The path as JSON and Parquet can hold it."""
+    return os.fsencode(path).decode(errors="replace")

@@ -1,7 +1,6 @@
 """Reads and writes the files of a run folder."""
 
 import json
-import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -81,8 +80,8 @@ class Run:
 
     @property
     def is_finished(self) -> bool:
-        """Whether the results cover every trial that was started."""
-        return self.summary.get("trials", {}).get("started") == len(self.trials) == self.trials.ended
+        """Whether there are results, and no trial has started or ended since."""
+        return self.summary.get("trials") == self.trials.counts()
 
     @property
     def report(self) -> Path:
@@ -132,9 +131,8 @@ class Run:
             try:
                 yield
             finally:
-                if self.path.exists():
-                    self.trials.settle()
-                    self.save_plan()
+                self.trials.settle()
+                self.save_plan()
 
     @contextmanager
     def timed(self, phase: str) -> Iterator[None]:
@@ -146,11 +144,6 @@ class Run:
 
     def add_seconds(self, phase: str, seconds: float) -> None:
         self.plan.seconds[phase] = round(self.plan.seconds.get(phase, 0.0) + seconds, 3)
-
-    def discard(self) -> None:
-        """Remove a folder in which no trial has started."""
-        assert not len(self.trials)
-        shutil.rmtree(self.path)
 
 
 def _write_samples(path: Path, samples: Sequence[Sample]) -> None:

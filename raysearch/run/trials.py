@@ -1,6 +1,7 @@
 """The trial log: ``trials.jsonl`` gains a line at every change, and ``trials.parquet`` is its table."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -73,6 +74,9 @@ class TrialLog:
     @property
     def ended(self) -> int:
         return sum(trial.ended for trial in self)
+
+    def counts(self) -> dict[str, int]:
+        return {"started": len(self), **Counter(trial.status for trial in self)}
 
     def of_stage(self, stage: str) -> list[Trial]:
         return [trial for trial in self if trial.stage == stage]

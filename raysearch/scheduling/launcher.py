@@ -4,12 +4,14 @@ import logging
 import os
 import secrets
 import site
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import psutil
 import ray
@@ -21,6 +23,7 @@ from raysearch.home import cache_home
 
 # Ray's sockets lie 70 characters below its folder, and a socket's path may have 107.
 LONGEST_TEMPORARY_FOLDER = 24
+CONNECT_SECONDS = 5
 
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
@@ -38,8 +41,11 @@ def connect(address: str | None = None) -> Iterator[None]:
         yield
     elif address and address != "local":
         try:
+            if address != "auto":  # Ray itself would keep trying for minutes
+                target = urlsplit(address if "://" in address else f"//{address}")
+                socket.create_connection((target.hostname, target.port or 6379), CONNECT_SECONDS).close()
             context = ray.init(address, **_QUIET)
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        except (OSError, ValueError, ray.exceptions.RayError) as error:
             raise UsageError(f"Cannot join Ray at {address}: {error}") from error
         with context:
             yield

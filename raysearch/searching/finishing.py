@@ -1,7 +1,6 @@
 """Writes a search's results: the detector, the test measures and the summary."""
 
 import platform
-from collections import Counter
 from importlib.metadata import version
 from typing import Any
 
@@ -62,7 +61,7 @@ def _summary(run: Run, measures: dict[str, Any]) -> dict[str, Any]:
         | {"epoch": best.best_epoch},
         "default": first.model_dump(include={"config", "objective"}),
         **measures,
-        "trials": {"started": len(run.trials), **Counter(trial.status for trial in run.trials)},
+        "trials": run.trials.counts(),
         "data": {split: count_classes(s for s in samples if s.split == split) for split in SPLITS},
         "skipped": [{"path": file.path, "reason": file.reason} for file in plan.skipped],
         "files_extracted": plan.files_extracted,

@@ -12,7 +12,7 @@ from raysearch.atomic import replacing
 from raysearch.cache import Cache
 from raysearch.data import Dataset, Sample
 from raysearch.data.samples import SPLITS
-from raysearch.errors import RaysearchError, UsageError
+from raysearch.errors import RaysearchError
 from raysearch.features.planning import Extents, fill
 from raysearch.features.step import Step
 from raysearch.features.weights import Weights
@@ -126,12 +126,8 @@ class Search:
             del self._dataset.skipped[known:]
             raise RaysearchError(f"Cannot go on without {dropped[0].path}: {dropped[0].reason}. Restore it.")
         name_skipped(dropped)
-        try:
-            for split in SPLITS:
-                self._dataset.require_both_classes(split)
-        except UsageError:
-            self.run.discard()
-            raise
+        for split in SPLITS:
+            self._dataset.require_both_classes(split)
         self.run.save_plan()
         self.run.save_samples(self._dataset.samples)
 

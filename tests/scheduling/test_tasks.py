@@ -1,5 +1,9 @@
 import os
+import socket
 
+import pytest
+
+import raysearch
 from raysearch.cache import Cache
 from raysearch.data import read_dataset
 from raysearch.data.duplicates import identify
@@ -24,3 +28,11 @@ def test_a_file_that_crashes_its_worker_costs_only_itself(pictures, tmp_path):
 def test_with_gpus_the_final_fit_runs_in_a_worker():
     with launcher.private_ray(num_cpus=1, num_gpus=1):
         assert Slots.of_cluster().call(lambda: os.getpid()) != os.getpid()
+
+
+def test_an_address_where_nothing_listens_is_refused_and_leaves_no_run(pictures, tiny, tmp_path):
+    with socket.socket() as closed, pytest.raises(raysearch.UsageError, match="Cannot join Ray"):
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        raysearch.search(pictures, "probe", set=tiny, out=tmp_path / "run", address=address)
+    assert not list(tmp_path.iterdir())
