@@ -6,8 +6,11 @@ import shutil
 import sys
 
 import pytest
+import skimage.data
+from PIL import Image
 
 from raysearch.cli import main
+from raysearch.data import read_dataset
 from tests.offline import prepare
 from tests.samples import write_pictures
 
@@ -95,3 +98,15 @@ def test_cache_list_and_prune(call, pictures, tiny):
     assert call("cache", "prune", "--cache=cache", "--max-size=lots")[0] == 2
     assert len(json.loads(call("cache", "prune", "--cache=cache", "--all", "--format=json")[1])) == 2
     assert prepare(pictures, "cache", set=tiny).computed == 40
+
+
+def test_forge_writes_a_set_that_can_be_read(call, tmp_path):
+    (tmp_path / "photos").mkdir()
+    Image.fromarray(skimage.data.cat()).save(tmp_path / "photos/cat.png")
+    assert call("forge", "copy-move-image", "photos", "set", "--transforms=spin")[0] == 2
+    status, stdout, _ = call(
+        "forge", "copy-move-image", "photos", "set", "--per-source=2", "--transforms=mirror"
+    )
+    samples = read_dataset(stdout.strip()).samples
+    assert status == 0 and [(s.label, bool(s.mask)) for s in samples] == [(0, False), (1, True), (1, True)]
+    assert len({sample.group for sample in samples}) == 1
