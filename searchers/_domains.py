@@ -24,7 +24,7 @@ def check_given_point(space: Space, config: Mapping[str, Any]) -> None:
         unmatched = isinstance(parameter, Choice) and value is not MISSING and parameter.encode(value) is None
         if unmatched and PLACEHOLDER in repr(parameter.values()):
             raise ValueError(
-                f"points_to_evaluate: cannot find {value!r} among the choices of {path_name(path)!r}, because "
+                f"points_to_evaluate: cannot find {value!r} among the choices of {path_name(path)!r}, as "
                 "Tune hides objects from a searcher; give the space to searchers.create(space=...) instead"
             )
 

@@ -26,7 +26,7 @@ def create(
     metric: str | None = None,
     mode: str | None = None,
 ) -> TuneSearcher:
-    """Make a `ray.tune.search.Searcher`. Every searcher takes every argument and ignores those it has no use for.
+    """Make a `ray.tune.search.Searcher`. Each takes every argument and ignores those it has no use for.
 
     Args:
         name: One of `names()`.

@@ -41,8 +41,8 @@ class Kernel:
 class Process:
     """A zero-mean process that is observed at the rows of `features`.
 
-    It holds the inverse Cholesky factor and no targets. So adding a row costs n^2, not n^3, and the targets may
-    be transformed afresh each time: pass them through `whiten`.
+    It holds the inverse Cholesky factor and no targets. So adding a row costs n^2, not n^3, and the targets
+    may be transformed afresh each time: pass them through `whiten`.
     """
 
     kernel: Kernel
@@ -97,7 +97,7 @@ def row_norms(rows: Array) -> Array:
 
 
 def inverse_factor(covariance: Array, noise: float) -> Array:
-    """The inverse of the lower Cholesky factor of `covariance`, to whose diagonal `noise` is added in place."""
+    """The inverse lower Cholesky factor of `covariance`, to whose diagonal `noise` is added in place."""
     covariance.flat[:: len(covariance) + 1] += noise
     factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
     return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]

@@ -24,8 +24,8 @@ CandidateT = TypeVar("CandidateT", bound=Candidate)
 class Optimizer(ABC, Generic[CandidateT]):
     """Minimises over the unit cube. It never evaluates anything, and its whole state can be pickled.
 
-    A candidate comes from `ask` or `adopt` and goes back once, to `tell`. Any number may be out at a time, and
-    they return in any order. The caller keeps the budget and answers repeated configurations from memory.
+    A candidate comes from `ask` or `adopt` and goes back once, to `tell`. Any number may be out at a time,
+    and they return in any order. The caller keeps the budget and answers repeated configurations from memory.
     """
 
     max_repeats: ClassVar[int] = 50

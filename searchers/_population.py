@@ -6,7 +6,7 @@ Their docstrings use this notation. Products are per coordinate.
     g, mu     the best point told so far; the mean position
     N, d      the number of agents and of coordinates
     tau       the share of the budget that is spent, not counting the first N points
-    u, U, G   a uniform number from [0, 1], a vector of them, a standard normal vector: fresh at each appearance
+    u, U, G   a uniform number from [0, 1], a vector of them, a standard normal vector: fresh each time
     r1, r2    uniform numbers that are drawn once for a move
     y         the candidate
 """
@@ -66,9 +66,10 @@ class Population(Optimizer[Move], Generic[AgentT]):
 
     A subclass writes `_move`, which sees the population as it stands, and perhaps `_learn`.
 
-    Rules that multiply positions, not differences, are drawn towards zero, which here means the lowest value of
-    every hyperparameter. Such an optimiser names a `frame` and reads positions through `_at`, `_g` and `_mu`:
-    they are then measured from the best point or from the mean, unless the published form was asked for.
+    Rules that multiply positions, not differences, are drawn towards zero, which here means the lowest value
+    of every hyperparameter. Such an optimiser names a `frame` and reads positions through `_at`, `_g` and
+    `_mu`: they are then measured from the best point or from the mean, unless the published form was asked
+    for.
     """
 
     agent_type: ClassVar[type[Agent]] = Agent

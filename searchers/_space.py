@@ -46,7 +46,7 @@ class Space:
         return map_leaves(self._tree, lambda path, leaf: value_at.get(path, leaf))
 
     def values(self, config: Mapping[str, Any]) -> Values:
-        """The searched values of a configuration, nested or with keys like "a/b"; MISSING where it has none."""
+        """The searched values of a configuration, nested or with keys like "a/b"; MISSING where absent."""
         return tuple(config.get(path_name(path), _look_up(config, path)) for path in self.paths)
 
     def unknown_keys(self, config: Mapping[str, Any]) -> list[str]:

@@ -18,6 +18,7 @@ from searchers._space import MISSING, Config, Space, Values
 logger = logging.getLogger("searchers")
 
 NO_VALUE = math.inf  # what an optimiser is told of a failure, and of a repeat that is still running
+PATIENCE = 100  # refused starts before restored trials are given up; Tune asks about ten times a second
 
 
 @dataclass
@@ -27,6 +28,7 @@ class _Trial:
     stoppable: bool
     epoch: float = 0
     hopeless: bool = False
+    restored: bool = False
 
 
 class Study:
@@ -51,7 +53,9 @@ class Study:
         self._failed: dict[str, _Trial] = {}
         self._seen: dict[Hashable, float] = {}
         self._stopped: set[Hashable] = set()
+        self._replayed: set[Hashable] = set()
         self._used_up = False
+        self._refusals = 0
 
     @property
     def finished(self) -> bool:
@@ -64,9 +68,16 @@ class Study:
         """The configuration for a new trial; None if there is none for now."""
         trial = (self._next_given() or self._next_asked()) if self._can_afford_trial() else None
         if trial is None:
+            self._note_refusal()
             return None
         self._running[trial_id] = self._open(trial)
         return self.space.config(trial.values)
+
+    def note_restore(self) -> None:
+        """Tune may drop the trials now in flight without saying so, and waiting for them would hang it."""
+        self._refusals = 0
+        for trial in self._running.values():
+            trial.restored = True
 
     def report(self, trial_id: str, epoch: float, value: float) -> None:
         """Take a value from the middle of a training. Old news and unknown trials are ignored."""
@@ -94,6 +105,7 @@ class Study:
     ) -> None:
         """Learn from, and pay for, a trial that ran elsewhere."""
         trial = self._open(self._adopt(self.space.values(config)))
+        self._replayed.add(identity(trial.values))
         if stopped and not curve and self._milestones:
             curve = {self._milestones[0]: value}
         for epoch in sorted(curve):
@@ -105,6 +117,14 @@ class Study:
         if isinstance(self._optimizer, EarlyStoppingOptimizer) and len(self._milestones) > 1:
             return self._optimizer
         return None
+
+    def _note_refusal(self) -> None:
+        if all(trial.restored for trial in self._running.values()):
+            self._refusals += 1
+        if self._refusals == PATIENCE:
+            self._refusals = 0
+            for trial_id in list(self._running):
+                self.complete(trial_id, None, NO_VALUE)  # a result that does come is still learnt from
 
     def _can_afford_trial(self) -> bool:
         return round(self._spent, 9) + 1 <= self._budget
@@ -132,7 +152,7 @@ class Study:
             if candidate is None:
                 return None
             values = self.space.decode(candidate.point)
-            if self._is_open_to_trial(values):
+            if self._is_open_to_trial(values) and identity(values) not in self._replayed:
                 return _Trial(values, candidate, stoppable=True)
             self._optimizer.tell(candidate, self._seen[identity(values)])
 

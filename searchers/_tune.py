@@ -123,6 +123,8 @@ class TuneSearcher(Searcher):
 
     def set_state(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        if self._study:
+            self._study.note_restore()
 
     def save(self, checkpoint_path: str) -> None:
         Path(checkpoint_path).write_bytes(cloudpickle.dumps(vars(self)))
@@ -136,7 +138,7 @@ class TuneSearcher(Searcher):
             raise RuntimeError("no search space: give param_space to the Tuner, or space to searchers.create")
         if self.mode is None:
             raise RuntimeError(
-                "no mode: give metric and mode to searchers.create, or to TuneConfig together with a param_space"
+                "no mode: give metric and mode to searchers.create, or to TuneConfig along with a param_space"
             )
         return self._study
 
@@ -156,7 +158,7 @@ class StoppingScheduler(FIFOScheduler):
         self._searcher = searcher
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: Result) -> str:
-        # Tune asks the scheduler before it tells the searcher, and never tells it a result that stops a trial.
+        # Tune asks the scheduler first, and never shows the searcher a result that stops a trial.
         self._searcher.on_trial_result(trial.trial_id, result)
         return self.STOP if self._searcher.should_stop(trial.trial_id) else self.CONTINUE
 

@@ -17,7 +17,7 @@ SURVIVORS = 4
 
 
 class LocalSearch:
-    """Scores scattered points and neighbours of the starts, then ever closer neighbours of the best so far."""
+    """Scores scattered points and neighbours of the starts, then ever closer neighbours of the best."""
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
         self._space, self._rng = space, rng

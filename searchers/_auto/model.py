@@ -98,7 +98,7 @@ class Model:
         features = self._features(self._rows)
         return Process.at(self._prior.fit(features, targets[self._rows]), features)
 
-    def _features(self, rows: Array) -> Array:
+    def _features(self, rows: np.ndarray) -> Array:
         return self._prior.features(self._points[rows], self._earliness[rows])
 
 

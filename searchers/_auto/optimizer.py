@@ -18,10 +18,11 @@ INITIAL_POINTS = 6
 MILESTONE_SHARES = (0.1, 0.25, 0.5, 1.0)
 
 # A model fitted to its own choices is too sure of itself, so its uncertainty is multiplied by this much.
-BOLDNESS = 1.6
-BOLDNESS_WITH_STOPPING = 3.5  # a bad guess then costs a tenth of a training
-CAUTION = 0.7
+BOLDNESS = 2.0
+BOLDNESS_WITH_STOPPING = 4.5  # a bad guess then costs a tenth of a training
+CAUTION = 0.7  # replaces them at every few trials if points were given, which are likely worth refining
 CAUTIOUS_TURN = 4
+
 KEPT_PROMISE = 0.8  # the share of its expected improvement that a trial must keep in order to go on
 SECOND_CHANCES = 32  # how many of the latest stopped trials may be run again
 
@@ -39,9 +40,9 @@ class Training(Candidate):
 class Auto(EarlyStoppingOptimizer[Training]):
     """Starts from a Latin hypercube, then takes the highest expected improvement after a full training.
 
-    One Gaussian process covers the values at all milestones. A trial is chosen because nothing else promises more,
-    so once its own curve has lowered that promise, another would do better and it is stopped. If later results make
-    a stopped configuration the most promising of all, it is run again, in full.
+    One Gaussian process covers the values at all milestones. A trial is chosen because nothing else promises
+    more, so once its own curve has lowered that promise, another would do better and it is stopped. If later
+    results make a stopped configuration the most promising of all, it is run again, in full.
     """
 
     max_repeats = 2  # it repeats a point only when it can find no new one
@@ -53,8 +54,9 @@ class Auto(EarlyStoppingOptimizer[Training]):
         self._model = Model(space, rng)
         self._search = LocalSearch(space, rng)
         strata = rng.permuted(np.indices((INITIAL_POINTS, self.dimension))[0], axis=0)
-        self._design = list((strata + rng.random(strata.shape)) / INITIAL_POINTS)
+        self._design = (strata + rng.random(strata.shape)) / INITIAL_POINTS
         self._tried: set[bytes] = set()
+        self._has_adopted = False
         self._in_flight: list[Training] = []
         self._stopped: deque[Training] = deque(maxlen=SECOND_CHANCES)
 
@@ -63,8 +65,8 @@ class Auto(EarlyStoppingOptimizer[Training]):
         return tuple(sorted({math.ceil(round(max_epochs * share, 6)) for share in MILESTONE_SHARES}))
 
     def ask(self, spent: float) -> Training:
-        if self._design and len(self._tried) < INITIAL_POINTS:
-            return self._start(Training(self._snap(self._design.pop())))
+        if len(self._tried) < INITIAL_POINTS:
+            return self._start(Training(self._snap(self._design[len(self._tried)])))
         if not self._model.has_contrast:
             return self._start(Training(self._snap(self.random_point())))
         with single_threaded():
@@ -75,6 +77,7 @@ class Auto(EarlyStoppingOptimizer[Training]):
             return self._start(self._second_chance(forecast, newcomer) or newcomer)
 
     def adopt(self, point: Array) -> Training:
+        self._has_adopted = True
         return self._start(Training(self._snap(point), adopted=True))
 
     def observe(self, training: Training, epoch: float, value: float) -> None:
@@ -96,7 +99,9 @@ class Auto(EarlyStoppingOptimizer[Training]):
 
     def tell(self, training: Training, value: float) -> None:
         self._in_flight.remove(training)
-        self._model.add(training.point, 0, value)
+        # A repeat of a point in flight comes back without a value, which is no failure.
+        if not any(np.array_equal(training.point, other.point) for other in self._in_flight):
+            self._model.add(training.point, 0, value)
 
     def tell_stopped(self, training: Training) -> None:
         self._in_flight.remove(training)
@@ -104,7 +109,7 @@ class Auto(EarlyStoppingOptimizer[Training]):
             self._stopped.append(training)
 
     def _best_newcomer(self, forecast: Forecast) -> Training:
-        boldness = self._boldness if len(self._tried) % CAUTIOUS_TURN else CAUTION
+        boldness = CAUTION if self._has_adopted and len(self._tried) % CAUTIOUS_TURN == 0 else self._boldness
 
         def score(points: Array) -> Array:
             tried = [point.tobytes() in self._tried for point in points]
@@ -115,15 +120,17 @@ class Auto(EarlyStoppingOptimizer[Training]):
     def _second_chance(self, forecast: Forecast, newcomer: Training) -> Training | None:
         if not self._stopped:
             return None
-        promises = forecast.promise(np.array([training.point for training in self._stopped]), newcomer.boldness)
+        promises = forecast.promise(
+            np.array([training.point for training in self._stopped]), newcomer.boldness
+        )
         if promises.max() <= newcomer.promise:
             return None
         training = self._stopped[int(promises.argmax())]
         self._stopped.remove(training)
-        training.rerun = True
         return training
 
     def _start(self, training: Training) -> Training:
+        training.rerun = training.point.tobytes() in self._tried
         self._tried.add(training.point.tobytes())
         self._in_flight.append(training)
         return training

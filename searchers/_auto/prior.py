@@ -1,8 +1,8 @@
 """What `auto` believes about objectives before it has seen one, and how it fits a kernel to this one.
 
-An objective is the sum of a constant, a smooth effect of each input by itself, and a Matern term for everything
-else. The single effects are learnt from few trials; the Matern term takes over near the optimum. The inputs are the
-parameters and the earliness of a value: 0 after a full training, 1 at the first milestone.
+An objective is the sum of a constant, a smooth effect of each input by itself, and a Matern term for
+everything else. The single effects are learnt from few trials; the Matern term takes over near the optimum.
+The inputs are the parameters and the earliness of a value: 0 after a full training, 1 at the first milestone.
 """
 
 import math

@@ -14,7 +14,7 @@ class Source(Agent):
 
 
 class ABC(Population[Source]):
-    """Vary one coordinate of the bee's own source, then of one drawn by quality. Abandon an exhausted source."""
+    """Vary one coordinate of the bee's own source, then of one drawn by quality. Abandon spent sources."""
 
     agent_type = Source
 

@@ -11,7 +11,7 @@ from searchers._parameters import Array
 
 
 class BBPSOV(BBPSO):
-    """With equal chance: the bare-bones draw, a pull towards m = (p + g)/2, or a flight from the worst particle."""
+    """With equal chance: the bare-bones draw, a pull towards m = (p + g)/2, or a flight from the worst."""
 
     def _move(self, particle: Particle) -> Array:
         action = self.rng.integers(3)

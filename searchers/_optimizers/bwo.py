@@ -9,7 +9,7 @@ from searchers._population import Agent, Population
 
 
 class BWO(Population[Agent]):
-    """A balance factor Bf chooses between swimming in pairs and preying. One move in ten ends in a whale fall."""
+    """A balance factor chooses between swimming in pairs and preying. One move in ten ends in a fall."""
 
     frame = "best"
 

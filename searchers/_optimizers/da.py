@@ -17,7 +17,7 @@ class Dragonfly(Agent):
 
 
 class DA(Population[Dragonfly]):
-    """Flock by separation, alignment and cohesion within a growing radius, towards food and away from an enemy."""
+    """Flock within a growing radius, with the best point as food and the worst as the enemy."""
 
     agent_type = Dragonfly
     frame = "best"

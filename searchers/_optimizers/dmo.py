@@ -10,7 +10,7 @@ BABYSITTERS = 3
 
 
 class DMO(ABC):
-    """A bee colony whose two steps are swapped and move every coordinate. Only the babysitters are ever redrawn.
+    """A bee colony whose two steps are swapped and move every coordinate. Only babysitters are redrawn.
 
     The authors' program also computes a "sleeping mound" move, which it never evaluates. We leave it out.
     """

@@ -19,8 +19,8 @@ class Animal(Agent):
 class HGS(Population[Animal]):
     """Search around the best point, with weights that depend on how long each animal has gone without it.
 
-    Two terms are left out: the value-dependent hunger, always below its floor of 100 on a unit cube, and a test
-    that only flips the sign of a random step.
+    Two terms are left out: the value-dependent hunger, always below its floor of 100 on a unit cube, and a
+    test that only flips the sign of a random step.
     """
 
     agent_type = Animal

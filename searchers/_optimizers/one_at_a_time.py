@@ -10,14 +10,14 @@ from searchers._settings import Settings
 from searchers._space import Space
 
 FIRST_VALUES = (1 / 6, 1 / 2, 5 / 6)  # the middle of each third of the range
-NARROWINGS = 6  # before the steps become wide again
+NARROWINGS = 5.3  # before the steps become wide again; not a whole number, so that they then are new ones
 
 
 class OneAtATime(Optimizer[Candidate]):
-    """Try three values of each parameter in turn and keep the best, starting from the given point or the centre.
+    """Try three values of each parameter in turn and keep the best. Start at a given point or the centre.
 
-    Later sweeps try the best value and one on either side, with a step that halves each time. A parameter waits
-    for the results of the one before, so at most three trials run at once.
+    Later sweeps try the best value and one on either side, with a step that halves each time. A parameter
+    waits for the results of the one before, so at most three trials run at once.
     """
 
     def __init__(self, space: Space, settings: Settings, rng: np.random.Generator) -> None:

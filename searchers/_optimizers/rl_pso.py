@@ -28,7 +28,7 @@ class Learner(Particle):
 
 
 class RLPSO(PSO[Learner]):
-    """The leader is m*g + (1 - m)*h, where h is the elite personal best farthest from g and an action sets m."""
+    """The leader is m*g + (1 - m)*h, with h the elite personal best farthest from g. An action sets m."""
 
     agent_type = Learner
 

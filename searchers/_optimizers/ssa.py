@@ -13,7 +13,7 @@ class Salp(Agent):
 
 
 class SSA(Population[Salp]):
-    """The front half of the chain circles the best point. Each of the others moves halfway to the salp ahead."""
+    """The front half of the chain circles the best point. The others move halfway to the salp ahead."""
 
     agent_type = Salp
     greedy = False

@@ -15,12 +15,12 @@ class Spider(Agent):
     target_value: float = math.inf
     target_attenuation: float = 0.0
     turns_unchanged: int = 0
-    mask: Array | bool = False
+    mask: np.ndarray | bool = False
     last_step: Array | float = 0.0
 
 
 class SSO(Population[Spider]):
-    """Walk towards the strongest vibration felt so far, except in masked coordinates. It is slow by design."""
+    """Walk towards the strongest vibration felt so far, except in masked coordinates. Slow by design."""
 
     agent_type = Spider
     greedy = False

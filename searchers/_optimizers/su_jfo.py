@@ -1,7 +1,7 @@
 """Self-upgraded jellyfish optimisation. The equation numbers are those of the ear deepfake paper.
 
-Partly reconstructed: the paper does not say that Eq. 37 is a second, evaluated move or that selection is greedy,
-and its equal inertia bounds would cancel half of Eq. 28.
+Partly reconstructed: the paper does not say that Eq. 37 is a second, evaluated move or that selection is
+greedy, and its equal inertia bounds would cancel half of Eq. 28.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Jellyfish(Agent):
 
 
 class SUJFO(JFO[Jellyfish]):
-    """Jellyfish search with a scheduled attraction, a current in the active move, and a second, differential move."""
+    """Jellyfish search with a scheduled attraction, a current in the active move, and a second move."""
 
     agent_type = Jellyfish
     min_inertia = 0.4

@@ -21,7 +21,7 @@ class Proposal(Candidate):
 
 
 class OptunaTPE(Optimizer[Proposal]):
-    """The tree-structured Parzen estimator with its default settings. It sees a choice as the option's index."""
+    """The tree-structured Parzen estimator with its default settings. It sees a choice as an index."""
 
     max_repeats = 5  # each costs a whole suggestion
 

@@ -9,7 +9,7 @@ from searchers._population import Agent, Population
 
 
 class TSO(Population[Agent]):
-    """Forage in a spiral or along a parabola, with equal chance. One move in twenty is a fresh random point."""
+    """Forage in a spiral or along a parabola, with equal chance. One move in twenty is a random point."""
 
     frame = "best"
 
