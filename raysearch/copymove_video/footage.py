@@ -5,8 +5,9 @@ difference that remains between a supposed copy and its source.
 """
 
 import math
+import weakref
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import cv2
 import numpy as np
@@ -24,14 +25,10 @@ _FLOW_ERROR = 0.15  # pixels
 _REMEMBERED = 256  # frames
 
 
-def reduction(shape: tuple[int, ...]) -> int:
-    """A whole factor treats all places alike, so that a reduced copy still resembles its source."""
-    return math.ceil(math.sqrt(shape[0] * shape[1] / _MAX_PIXELS))
-
-
 def detail_of(rgb: np.ndarray) -> np.ndarray:
     """A reduced frame without its shading, as uint8 around 128. It is cut down to whole cells."""
-    factor = reduction(rgb.shape)
+    # A whole factor treats all places alike, so that a reduced copy still resembles its source.
+    factor = math.ceil(math.sqrt(rgb.shape[0] * rgb.shape[1] / _MAX_PIXELS))
     height, width = (max(side // (factor * CELL), 1) * CELL for side in rgb.shape[:2])
     grey = blur(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), factor / 2)[: height * factor, : width * factor]
     small = cv2.resize(grey.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
@@ -51,11 +48,13 @@ class Footage:
         self.shape = frames[0].shape
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(1)
-        self._pixels = np.dstack(np.indices(self.shape, np.float32)[::-1])
+        self._y, self._x = np.indices(self.shape, np.float32)
         self._between = lru_cache(_REMEMBERED)(lambda first, last: difference(frames[first], frames[last]))
-        self.texture = lru_cache(_REMEMBERED)(self._texture)
-        self.change = lru_cache(_REMEMBERED)(self._change)
-        self.novelty = lru_cache(_REMEMBERED)(self._novelty)
+        # Bound methods would close a cycle, and keep all frames until the next full garbage collection.
+        self.texture, self.change, self.novelty = (
+            lru_cache(_REMEMBERED)(partial(measure, weakref.proxy(self)))
+            for measure in (Footage._texture, Footage._change, Footage._novelty)
+        )
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -93,8 +92,9 @@ class Footage:
 
     def _beyond_motion(self, frame: int, neighbour: int) -> np.ndarray:
         own, other = self.frames[frame], self.frames[neighbour]
-        places = self._pixels + self._flow.calc(own, other, None)
-        return difference(own, cv2.remap(other, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))
+        flow = self._flow.calc(own, other, None)  # type: ignore[call-overload]
+        x, y = self._x + flow[..., 0], self._y + flow[..., 1]
+        return difference(own, cv2.remap(other, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
     def _gradients(self, frame: int) -> list[np.ndarray]:
         x, y = (slope.astype(np.float32) for slope in cv2.spatialGradient(self.frames[frame]))

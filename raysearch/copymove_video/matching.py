@@ -20,7 +20,7 @@ FINDING = np.dtype(
 REACH = 800  # frames
 
 _MIN_SIDE = 32  # pixels
-_MIN_EVIDENCE = 3.0
+_MIN_PROMISE = 3.0
 _MOST_RUNS = 3  # of one kind through a frame
 _DRAWN = 0.75  # how strong a run must be to be drawn, relative to the frame's strongest
 
@@ -54,9 +54,8 @@ def _findings(frames: list[np.ndarray]) -> np.ndarray:
         return findings
     footage = Footage(frames)
     features, maps = findings["features"], findings["map"]
-    for run in sorted(
-        [*_voted_runs(footage), *seam_runs(footage)], key=lambda run: -run.strengths.features().sum()
-    ):
+    runs = [*_voted_runs(footage), *seam_runs(footage)]
+    for run in sorted(runs, key=lambda run: -run.strengths.features().sum()):
         strengths = run.strengths.features()
         for frame, extent in _sides(run):
             if strengths.sum() > _DRAWN * features[frame].sum():
@@ -70,18 +69,14 @@ def _voted_runs(footage: Footage) -> list[Run]:
     """Trace the most promising seeds. A limit on the runs through each frame keeps the time linear."""
     seeds = sorted([*moving_seeds(footage), *still_seeds(footage)], key=lambda seed: seed.frame)
     pairings = [Pairing.fitted(footage, seed) for seed in seeds]
-    promise = [pairing.promise(seed.frame) for pairing, seed in zip(pairings, seeds, strict=True)]
+    promises = [pairing.promise(seed.frame) for pairing, seed in zip(pairings, seeds, strict=True)]
     runs: list[Run] = []
-    for at in np.argsort(promise, kind="stable")[::-1]:
+    for at in np.argsort(promises, kind="stable")[::-1]:
+        if promises[at] < _MIN_PROMISE:
+            break
         seed, pairing = seeds[at], pairings[at]
-        rivals = [
-            run.pairing for run in runs if seed.frame in run.frames and run.pairing.kind == pairing.kind
-        ]
-        if (
-            promise[at] >= _MIN_EVIDENCE
-            and len(rivals) < _MOST_RUNS
-            and not any(r.explains(seed) for r in rivals)
-        ):
+        rivals = [run for run in runs if seed.frame in run.frames and run.pairing.kind == pairing.kind]
+        if len(rivals) < _MOST_RUNS and not any(run.pairing.explains(seed) for run in rivals):
             runs.append(trace(pairing, seed.frame))
     return runs
 

@@ -15,6 +15,8 @@ from raysearch.copymove_video.seeds import Seed
 _ROUNDING = 0.6  # the difference that an encoder can make or erase at any quality
 _SHIFTS = 3.0  # unrelated detail differs this many times more than detail moved by a pixel
 _NOISE_SHARE = 0.6  # of the texture, which compression and resampling disturb
+_RATIOS = (0.3, 12)  # no cell outvotes all its neighbours
+_MARGIN = 0.4  # the evidence that is put down to chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +38,8 @@ class Pairing:
         if rough.in_place:
             return rough
         points = thin(seed.points, 12).astype(np.float32)
-        found, *_ = cv2.calcOpticalFlowPyrLK(
-            footage.frames[seed.frame], rough.twin(seed.frame), points, None, winSize=(15, 15), maxLevel=0
-        )
+        own, twin = footage.frames[seed.frame], rough.twin(seed.frame)
+        found, *_ = cv2.calcOpticalFlowPyrLK(own, twin, points, points.copy(), winSize=(15, 15), maxLevel=0)
         shift = np.median(found - points, axis=0).clip(-slack, slack)
         return cls(footage, seed.lag, seed.transform @ translation(*shift))
 
@@ -70,7 +71,8 @@ class Pairing:
             return partner
         # Moves and flips are separable, which is ten times quicker than a cubic warp.
         whole = np.floor(self.transform[:2])
-        between = cv2.sepFilter2D(partner, -1, *map(_cubic, self.transform[:2, 2] % 1), anchor=(1, 1))
+        across, along = map(_cubic, self.transform[:2, 2] % 1)
+        between = cv2.sepFilter2D(partner, -1, across, along, anchor=(1, 1))
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(between, whole, partner.shape[::-1], flags=flags, borderValue=128)
 
@@ -133,9 +135,8 @@ class Pairing:
         x, y = (np.arange(side // CELL) for side in self.footage.shape[::-1])
         (across, _, right), (_, along, down) = self._on_cells
         distance = CELL * np.hypot(across * x + right - x, (along * y + down - y)[:, None])
-        return np.where(
-            (distance < MIN_OFFSET) & (abs(self.lag) <= 2 * LAG), np.float32(1e6), np.float32(_ROUNDING)
-        )
+        itself = (distance < MIN_OFFSET) & (abs(self.lag) <= 2 * LAG)
+        return np.where(itself, 1e6, _ROUNDING).astype(np.float32)
 
 
 def _cubic(fraction: float) -> np.ndarray:
@@ -145,5 +146,5 @@ def _cubic(fraction: float) -> np.ndarray:
 
 def _evidence(expected: np.ndarray, residual: np.ndarray) -> np.ndarray:
     """Neighbouring cells must agree, since a single one matches by chance."""
-    gain = np.log(np.clip(expected / residual, 0.3, 12))
-    return np.maximum(cv2.blur(gain, (3, 3)) - 0.4, 0)
+    gain = np.log(np.clip(expected / residual, *_RATIOS))
+    return np.maximum(cv2.blur(gain, (3, 3)) - _MARGIN, 0)

@@ -11,7 +11,7 @@ from raysearch.copymove.geometry import translation
 from raysearch.copymove_video.footage import LAG, MIN_OFFSET, Footage
 
 _STILL_EVERY = 6  # frames
-_STILL_WINNERS = 8
+_STILL_WINNERS = 8  # of a frame
 _SPACING = 3  # pixels between the 5 x 5 signs of a hash
 _GRID = _SPACING * (np.indices((5, 5)).reshape(2, -1) - 2)
 _MIN_CHANGE = 4  # levels of detail
@@ -20,6 +20,7 @@ _MOST_ALIKE = 6  # points with one hash
 _PERIOD = 12  # frames that vote together
 _MIN_VOTES = 4
 _WINNERS = 3  # of a period, in place and elsewhere
+_PLACES = np.array([1 << 34, 1 << 17, 1])  # pack a lag and an offset into one number
 
 
 class Seed(NamedTuple):
@@ -80,8 +81,8 @@ def _collisions(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _elect(voters: np.ndarray, offsets: np.ndarray) -> Iterator[Seed]:
     """The best supported offsets. Reducing a frame moves its peaks, so votes count for those beside them."""
-    keys = offsets.astype(np.int64) @ (1 << 34, 1 << 17, 1)
-    around = (np.indices((3, 3)).reshape(2, -1).T - 1) @ (1 << 17, 1)
+    keys = offsets @ _PLACES
+    around = (np.indices((3, 3)).reshape(2, -1).T - 1) @ _PLACES[1:]
     named, votes = np.unique(keys[:, None] + around, return_counts=True)
     for _ in range(_WINNERS):
         if votes.max() < _MIN_VOTES:
