@@ -89,9 +89,6 @@ class SiameseClassifier(Classifier):
         columns = zip(*((self.features(b.inputs), b.labels, b.weights) for b in batches), strict=True)
         self.head.solve(*map(torch.cat, columns))
 
-    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> int | None:
-        return -1 if self.trunk is None else None  # Lightning then skips to the end of the epoch
-
     def training_step(self, batch: Batch) -> Tensor | None:
         assert self.trunk is not None and batch.targets is not None
         lessons = map(self._lesson, batch.inputs[:, 0], batch.targets[:, 0])
