@@ -18,7 +18,7 @@ _SMOOTHING = 13  # frames
 _CERTAIN = 1.5  # evidence in a cell
 _JUMP = 1.7  # how many times a cut exceeds the steps around it
 _BREAK = 3.0  # how many times the residual grows in one frame where a copy ends
-_INNOCENT = 20.0  # about the most evidence that untouched footage gives
+_INNOCENT = (20, 35, 20, 20)  # about the most evidence of each kind that untouched footage gives
 _WHOLE_FRAME = 0.004  # the share of cells that may differ in a repeated frame
 
 

@@ -5,6 +5,7 @@ changes in one frame, and only then, is rare enough that the whole clip can be s
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 
 import numpy as np
@@ -55,20 +56,24 @@ def _explained(footage: Footage, seam: int, jumped: np.ndarray) -> Run | None:
         allowed = 2 * NOISE + pairing.lesser(footage.energy, frame) / 6
         return float(np.mean((pairing.residual(frame) < allowed)[inner]))
 
+    def holds(pairing: Pairing, frame: int) -> bool:
+        return frame in pairing.frames and fit(pairing, frame) > _MIN_FIT
+
     # A paste is the side with the outline. Otherwise a caption that ends would pass for pasted background.
     outlines = {frame: footage.energy(frame)[rim].sum() for frame in (seam - 1, seam)}
     candidates = []
-    for frame in [frame for frame, own in outlines.items() if own * _OUTLINE >= max(outlines.values())]:
+    for frame, outline in outlines.items():
         stay = _stay(footage, frame, seam, jumped)
-        pairing = Pairing.fitted(footage, find_source(footage, frame, inner, stay), slack=0.5)
-        remains = np.median((pairing.residual(frame) / (footage.energy(frame) + 1))[inner])
-        # What a paste covers is mostly seen in place at another time, so a source elsewhere comes first.
-        candidates.append((remains > _LOCATED, pairing.in_place, remains, frame, stay, pairing))
-    blank, *_, frame, stay, pairing = min(candidates)
-
-    held = sorted(takewhile(lambda at: at in pairing.frames and fit(pairing, at) > _MIN_FIT, stay))
-    if len(held) < _MIN_RUN:
+        if outline * _OUTLINE < max(outlines.values()) or len(stay) < _MIN_RUN:
+            continue
+        pairing = Pairing.fitted(footage, find_source(footage, inner, stay), slack=0.5)
+        if len(held := sorted(takewhile(partial(holds, pairing), stay))) >= _MIN_RUN:
+            remains = np.median((pairing.residual(frame) / (footage.energy(frame) + 1))[inner])
+            # What a paste covers is mostly seen in place at another time, so a source elsewhere comes first.
+            candidates.append((remains > _LOCATED, pairing.in_place, remains, frame, held, pairing))
+    if not candidates:
         return None
+    blank, _, _, frame, held, pairing = min(candidates)
     closed = jumped[rim].mean() ** 2  # limbs that jerk leave gaps
     sudden = jumped.sum() * closed * (fit(pairing, frame) - _MIN_FIT) / (1 - _MIN_FIT)
     extent = np.broadcast_to((depth > _SPILL).astype(np.float16), (len(held), *region.shape))
@@ -77,7 +82,7 @@ def _explained(footage: Footage, seam: int, jumped: np.ndarray) -> Run | None:
 
 def _stay(footage: Footage, frame: int, seam: int, jumped: np.ndarray) -> range:
     """From a frame beside a seam, and away from it, to the next like jump or the end of the clip."""
-    steps = np.array([np.median(step[jumped]) for step in footage.steps])
+    steps = np.median(footage.steps[:, jumped], axis=1)
     jumps = np.flatnonzero(steps > steps[seam] / _JUMP)
     if frame == seam:
         return range(frame, jumps[jumps > seam].min(initial=len(footage)))
