@@ -37,7 +37,7 @@ class WienerFilter(Transform):
     def _filter(self, pixels: np.ndarray) -> np.ndarray:
         mean = cv2.blur(pixels, (self.size, self.size))
         variance = cv2.blur(pixels**2, (self.size, self.size)) - mean**2
-        noise = np.float32(cv2.mean(variance)[:3])
+        noise = np.array(cv2.mean(variance)[:3], np.float32)
         # As printed, the gain is negative wherever there is less variance than noise, and amplifies it.
         gain = (1 - noise / variance.clip(min=1e-3)).clip(0, 1)
         return np.rint(mean + gain * (pixels - mean)).astype(np.uint8)
