@@ -8,10 +8,10 @@ from searchers._parameters import Array
 from searchers._space import Space
 
 SCATTERED = 50
-OVERSHOOT = (
-    0.4  # scattered points come from a wider cube and are clipped, as uniform ones never touch a bound
-)
-ROUNDS = ((100, 0.6), (64, 0.4), (64, 0.2))  # the number of neighbours and their longest typical step
+# The model is least sure on the faces of the cube, where no uniform point falls. So scattered points come from
+# a cube that is this much wider on every side, and are clipped.
+OVERSHOOT = 2.0
+ROUNDS = ((80, 1.5), (48, 1.0), (48, 0.5), (48, 0.2))  # the number of neighbours and their longest step
 STEP_RANGE = 2.5  # steps are shortened by a factor of up to e to this power
 SURVIVORS = 4
 

@@ -16,7 +16,7 @@ MAX_REFIT_INTERVAL = 50
 LEADERS = 5
 
 # In units of the gap between the best value and the median.
-LOG_OFFSET = 0.3
+LOG_OFFSET = 0.4
 WORST_EXCESS = 20
 
 

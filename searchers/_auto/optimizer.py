@@ -18,12 +18,12 @@ INITIAL_POINTS = 6
 MILESTONE_SHARES = (0.1, 0.25, 0.5, 1.0)
 
 # A model fitted to its own choices is too sure of itself, so its uncertainty is multiplied by this much.
-BOLDNESS = 2.0
-BOLDNESS_WITH_STOPPING = 4.5  # a bad guess then costs a tenth of a training
+BOLDNESS = 1.8
+BOLDNESS_WITH_STOPPING = 4.0  # a bad guess then costs a tenth of a training
 CAUTION = 0.7  # replaces them at every few trials if points were given, which are likely worth refining
 CAUTIOUS_TURN = 4
 
-KEPT_PROMISE = 0.8  # the share of its expected improvement that a trial must keep in order to go on
+KEPT_PROMISE = 0.75  # the share of its expected improvement that a trial must keep in order to go on
 SECOND_CHANCES = 32  # how many of the latest stopped trials may be run again
 
 

@@ -15,10 +15,10 @@ from searchers._parameters import Array
 from searchers._space import Space
 
 # Medians of the log-normal priors. The first three are for six parameters and scale with their number.
-LENGTH = 0.8
-CATEGORY_LENGTH = 1.6
+LENGTH = 1.0
+CATEGORY_LENGTH = 2.0
 SINGLE_EFFECT = 0.37
-EARLINESS_LENGTH = 2.5
+EARLINESS_LENGTH = 1.5
 AMPLITUDE = 0.75
 NOISE = 0.004
 NOISE_SPREAD = 2.0  # the others' logarithms have a standard deviation of 1
