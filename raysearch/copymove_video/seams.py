@@ -6,6 +6,7 @@ changes in one frame, and only then, is rare enough that the whole clip can be s
 
 from collections.abc import Iterator
 from functools import partial
+from heapq import nlargest
 from itertools import takewhile
 
 import numpy as np
@@ -18,6 +19,7 @@ from raysearch.copymove_video.runs import Run, Strengths
 from raysearch.copymove_video.sources import find_source
 
 _JUMP = 3.0  # how many times a seam exceeds the steps before and after it
+_FAINT = 20 * NOISE
 _MIN_CELLS = 30
 _MAX_SHARE = 0.35  # of the frame; more is a cut
 _MOST_SEAMS = 6
@@ -31,8 +33,9 @@ _LOCATED = 0.6  # the most that may remain of a region's detail, if its source i
 
 def seam_runs(footage: Footage) -> Iterator[Run]:
     """A run for each of the clearest seams whose content is also somewhere else."""
-    sizes = [np.count_nonzero(_jumped(footage, frame)) for frame in range(len(footage))]
-    for seam in np.argsort(sizes, kind="stable")[::-1][:_MOST_SEAMS].tolist():
+    # Nearer to an end of the clip, motion that starts or stops would pass for a seam.
+    frames = range(LAG, len(footage) - LAG)
+    for seam in nlargest(_MOST_SEAMS, frames, key=lambda frame: _jumped(footage, frame).sum()):
         jumped = _jumped(footage, seam)
         jumped &= main_regions(jumped.astype(np.float32))
         local = jumped.sum() >= _MIN_CELLS and hull(jumped).mean() <= _MAX_SHARE
@@ -42,8 +45,11 @@ def seam_runs(footage: Footage) -> Iterator[Run]:
 
 def _jumped(footage: Footage, frame: int) -> np.ndarray:
     """The cells that change far more on the way to this frame than on the way to those around it."""
-    others = [at for at in range(frame - LAG, frame + LAG + 1) if at != frame and 0 <= at < len(footage)]
-    return footage.steps[frame] > _JUMP * (footage.steps[others].max(axis=0, initial=0) + NOISE)
+    others = [at for at in range(frame - LAG, frame + LAG + 1) if at != frame]
+    usual = footage.steps[others].max(axis=0) + NOISE
+    # A keyframe may erase or restore all of the faint detail at once.
+    faint = np.minimum(np.maximum(footage.energy(frame - 1), footage.energy(frame)), _FAINT)
+    return footage.steps[frame] > np.maximum(_JUMP * usual, faint)
 
 
 def _explained(footage: Footage, seam: int, jumped: np.ndarray) -> Run | None:

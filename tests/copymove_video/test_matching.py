@@ -91,7 +91,16 @@ def look_alikes():
     return filmed(scene)
 
 
+def pumping():
+    """The floor's faint grain is lost at one keyframe, and back at the next."""
+    scene = burning()
+    scene[:, 40:, 80:] = 128 + (texture((56, 80), 3, smoothness=1) - 128) / 5
+    scene[16:32, 40:, 80:] = 128 + (scene[16:32, 40:, 80:] - 128) / 3
+    return filmed(scene)
+
+
 INNOCENT = {
+    "quality that changes at keyframes": pumping,
     "a still background": lambda: filmed(burning()),
     "no noise at all": lambda: filmed(still(length=1)).repeat(LENGTH, axis=0),
     "a doubled frame rate": lambda: filmed(burning(length=24)).repeat(2, axis=0),
