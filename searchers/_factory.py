@@ -18,6 +18,7 @@ def create(
     seed: int | None = None,
     budget: int = 200,
     max_epochs: int | None = None,
+    max_trials: int | None = None,
     time_attr: str = "training_iteration",
     points_to_evaluate: Sequence[Mapping[str, Any]] | None = None,
     population: int | None = None,
@@ -33,6 +34,8 @@ def create(
         seed: The same seed and the same results in the same order give the same suggestions.
         budget: Full trainings to spend. A trial that the searcher stops costs its share of `max_epochs`.
         max_epochs: The length of a full training, in units of `time_attr`. Without it no trial is stopped.
+        max_trials: Where the caller will cut the search short, if that does not come from Tune's
+            `num_samples`. With few trials to spare, `auto` stops only the clearly hopeless.
         time_attr: The key of a result that counts epochs, from 1.
         points_to_evaluate: Configurations to train first, in full and exactly as given.
         population: A fixed number of agents. By default there are 10, and more if workers would be idle.
@@ -42,7 +45,7 @@ def create(
         mode: "min" or "max", if it does not come from `TuneConfig`.
     """
     optimizer = optimizer_class(name)
-    settings = Settings(seed, budget, max_epochs, population, as_published)
+    settings = Settings(seed, budget, max_epochs, population, as_published, max_trials)
 
     from searchers._tune import TuneSearcher  # Ray takes a second to import
 

@@ -68,8 +68,7 @@ class Population(Optimizer[Move], Generic[AgentT]):
 
     Rules that multiply positions, not differences, are drawn towards zero, which here means the lowest value
     of every hyperparameter. Such an optimiser names a `frame` and reads positions through `_at`, `_g` and
-    `_mu`: they are then measured from the best point or from the mean, unless the published form was asked
-    for.
+    `_mu`, which measure them from the best point or from the mean, unless the published form was asked for.
     """
 
     agent_type: ClassVar[type[Agent]] = Agent

@@ -15,10 +15,12 @@ class Settings:
     max_epochs: int | None = None
     population: int | None = None
     as_published: bool = False
+    max_trials: int | None = None
 
     def __post_init__(self) -> None:
         _check_integer("budget", self.budget, minimum=1)
-        for name, minimum in (("seed", 0), ("max_epochs", 1), ("population", MIN_POPULATION)):
+        optional = {"seed": 0, "max_epochs": 1, "population": MIN_POPULATION, "max_trials": 1}
+        for name, minimum in optional.items():
             if getattr(self, name) is not None:
                 _check_integer(name, getattr(self, name), minimum)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,8 @@ class TuneSearcher(Searcher):
             return True
         space = read_space(config)
         if self._study is None:
+            if self._settings.max_trials is None and spec.get("num_samples", -1) > 0:
+                self._settings = replace(self._settings, max_trials=spec["num_samples"])
             for point in self._points_to_evaluate:
                 check_given_point(space, point)
             self._study = Study(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 Config = dict[str, Any]
 Spec = dict[str, list[Any]]  # parameter -> [name of a Tune sampler, *its arguments]
@@ -37,8 +38,6 @@ class Problem(ABC):
 
 class Table(Problem):
     def __init__(self, name: str, task: dict[str, Any]) -> None:
-        import pandas as pd
-
         super().__init__(task["space"], task["best"], task["median"])
         rows = pd.read_parquet(FOLDER / f"{name}.parquet")
         self._row_of = {
@@ -59,7 +58,7 @@ class Table(Problem):
 
 class Curves(Problem):
     def __init__(self, task: dict[str, Any]) -> None:
-        import onnxruntime
+        import onnxruntime  # optional: the tests use the tables without it
 
         super().__init__(task["space"], task["best"], task["median"])
         self.epochs = task["epochs"]

@@ -8,8 +8,8 @@ from searchers._parameters import Array
 from searchers._space import Space
 
 SCATTERED = 50
-# The model is least sure on the faces of the cube, where no uniform point falls. So scattered points come from
-# a cube that is this much wider on every side, and are clipped.
+# The model is least sure on the faces of the cube, where no uniform point falls. So scattered points come
+# from a cube that is this much wider on every side, and are clipped.
 OVERSHOOT = 2.0
 ROUNDS = ((80, 1.5), (48, 1.0), (48, 0.5), (48, 0.2))  # the number of neighbours and their longest step
 STEP_RANGE = 2.5  # steps are shortened by a factor of up to e to this power

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,13 +18,18 @@ from searchers._space import Space
 INITIAL_POINTS = 6
 MILESTONE_SHARES = (0.1, 0.25, 0.5, 1.0)
 
-# A model fitted to its own choices is too sure of itself, so its uncertainty is multiplied by this much.
-BOLDNESS = 1.8
-BOLDNESS_WITH_STOPPING = 4.0  # a bad guess then costs a tenth of a training
-CAUTION = 0.7  # replaces them at every few trials if points were given, which are likely worth refining
-CAUTIOUS_TURN = 4
 
-KEPT_PROMISE = 0.75  # the share of its expected improvement that a trial must keep in order to go on
+class Temper(NamedTuple):
+    boldness: float  # multiplies the model's uncertainty, as one fitted to its own choices is too sure
+    kept_promise: float  # the share of its expected improvement that a trial must keep in order to go on
+
+
+SPARING_TRIALS = Temper(boldness=1.8, kept_promise=0.1)
+SPARING_EPOCHS = Temper(boldness=4.0, kept_promise=0.75)  # a bad guess then costs a tenth of a training
+TRIALS_TO_SPARE = 2  # for each training of the budget, without which the epochs saved cannot be used
+
+CAUTION = 0.7  # the boldness of every few trials if points were given, which are likely worth refining
+CAUTIOUS_TURN = 4
 SECOND_CHANCES = 32  # how many of the latest stopped trials may be run again
 
 
@@ -50,7 +56,8 @@ class Auto(EarlyStoppingOptimizer[Training]):
     def __init__(self, space: Space, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__(space, settings, rng)
         self._milestones = self.milestones(settings.max_epochs or 1)
-        self._boldness = BOLDNESS_WITH_STOPPING if len(self._milestones) > 1 else BOLDNESS
+        has_trials_to_spare = (settings.max_trials or math.inf) >= TRIALS_TO_SPARE * settings.budget
+        self._temper = SPARING_EPOCHS if len(self._milestones) > 1 and has_trials_to_spare else SPARING_TRIALS
         self._model = Model(space, rng)
         self._search = LocalSearch(space, rng)
         strata = rng.permuted(np.indices((INITIAL_POINTS, self.dimension))[0], axis=0)
@@ -95,7 +102,7 @@ class Auto(EarlyStoppingOptimizer[Training]):
             return bool(training.value > self._model.lowest(training.earliness))
         with single_threaded():
             (promise,) = self._model.forecast().promise(training.point[None], training.boldness)
-        return bool(promise < training.promise + math.log(KEPT_PROMISE))
+        return bool(promise < training.promise + math.log(self._temper.kept_promise))
 
     def tell(self, training: Training, value: float) -> None:
         self._in_flight.remove(training)
@@ -109,7 +116,8 @@ class Auto(EarlyStoppingOptimizer[Training]):
             self._stopped.append(training)
 
     def _best_newcomer(self, forecast: Forecast) -> Training:
-        boldness = CAUTION if self._has_adopted and len(self._tried) % CAUTIOUS_TURN == 0 else self._boldness
+        cautious = self._has_adopted and len(self._tried) % CAUTIOUS_TURN == 0
+        boldness = CAUTION if cautious else self._temper.boldness
 
         def score(points: Array) -> Array:
             tried = [point.tobytes() in self._tried for point in points]

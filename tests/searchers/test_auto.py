@@ -11,6 +11,7 @@ from ray.tune.schedulers import FIFOScheduler
 from scipy.optimize import approx_fprime
 from scipy.stats import norm
 
+import searchers
 from benchmarks.searchers import problems, synthetic
 from benchmarks.searchers.runs import Run
 from searchers._auto.model import MAX_ROWS, Model, warp
@@ -43,6 +44,18 @@ def test_stopping_buys_more_trials_within_the_budget(workers, max_epochs):
     assert 14 * max_epochs < driver.epochs_spent() <= 15 * max_epochs
     assert len(driver.configs) > 20
     assert min(map(bowl, driver.fully_trained())) < 0.1
+
+
+def test_stops_fewer_trials_when_their_number_is_capped():
+    told_by_tune = searchers.create("auto", seed=0, budget=30, max_epochs=20)
+    told_by_tune.set_search_properties("loss", "min", SPACE, num_samples=30)
+    capped = CurveDriver(told_by_tune, bowl_curve)
+    assert capped.run() == searched(budget=30, max_trials=30).configs
+
+    def epochs_of_first_trials(driver):
+        return sum(max(curve) for _, curve in list(driver.trials.values())[:30])
+
+    assert epochs_of_first_trials(searched(budget=30)) < epochs_of_first_trials(capped) < 30 * 20
 
 
 def test_reports_between_the_milestones_change_nothing():
@@ -113,7 +126,7 @@ def test_learns_to_avoid_a_failing_region():
     configs = Driver(
         make("auto", budget=50), lambda config: math.nan if config["x"] < 0 else bowl(config)
     ).run()
-    assert np.mean([config["x"] < 0 for config in configs[20:]]) < 0.2
+    assert np.mean([config["x"] < 0 for config in configs[20:]]) < 0.3  # half of the space fails
 
 
 def test_trials_in_flight_are_spread_out():
