@@ -52,6 +52,7 @@ class Contest:
             stage.searcher,
             seed=plan.seed,
             budget=max(budget, len(logged)),
+            max_trials=max(budget, len(logged)),
             max_epochs=start.epochs if stopping else None,
             time_attr="epoch",
             points_to_evaluate=[self._searched(config) for config in first],

@@ -18,7 +18,7 @@ import ray
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-from raysearch.errors import UsageError
+from raysearch.errors import RaysearchError, UsageError
 from raysearch.home import cache_home
 
 # Ray's sockets lie 70 characters below its folder, and a socket's path may have 107.
@@ -71,12 +71,19 @@ def private_ray(**options: Any) -> Iterator[None]:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         AuthenticationTokenLoader.instance().reset_cache()
         try:
-            with patch.dict(os.environ, _moved_home(home)):
-                ray.init("local", include_dashboard=False, _temp_dir=home, **_QUIET, **options)
+            _start(home, options)
             yield
         finally:
             _shut_down(home)
             AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _start(home: str, options: dict[str, Any]) -> None:
+    try:
+        with patch.dict(os.environ, _moved_home(home)):
+            ray.init("local", include_dashboard=False, _temp_dir=home, **_QUIET, **options)
+    except Exception as error:  # on an overloaded machine it times out, with a bare Exception
+        raise RaysearchError(f"Ray did not start: {error}") from error
 
 
 def _private_settings() -> dict[str, str]:
