@@ -21,6 +21,7 @@ from raysearch.copymove_video.sources import find_source
 _JUMP = 3.0  # how many times a seam exceeds the steps before and after it
 _FAINT = 20 * NOISE
 _MIN_CELLS = 30
+_MIN_DEPTH = 4  # cells; a sliver is an edge that twitched
 _MAX_SHARE = 0.35  # of the frame; more is a cut
 _MOST_SEAMS = 6
 _RIM = 5  # cells, as far as the edge of a paste disturbs its detail
@@ -55,6 +56,8 @@ def _jumped(footage: Footage, frame: int) -> np.ndarray:
 def _explained(footage: Footage, seam: int, jumped: np.ndarray) -> Run | None:
     region = hull(jumped)
     depth = distance_from(np.pad(~region, 1, constant_values=True))[1:-1, 1:-1]
+    if depth.max() < _MIN_DEPTH:
+        return None
     inner = depth > min(_RIM, 0.7 * depth.max())
     rim = region & ~inner
 
