@@ -48,7 +48,7 @@ class CopyMoveVideo(Recipe):
             {
                 "lr": log_uniform(3e-3, 0.3),
                 "weight_decay": log_uniform(1e-4, 1),
-                "mask_threshold": log_uniform(0.02, 0.6),
+                "mask_threshold": uniform(0.05, 0.8),
                 "mask_grow": uniform(0, 0.05),
             },
         ),
