@@ -35,6 +35,10 @@ class Head(nn.Module):
     def logits(self, standardized: Tensor) -> Tensor:
         raise NotImplementedError
 
+    def frame_logits(self, standardized: Tensor) -> Tensor:
+        """A logit for each frame, as (windows, frames). By default each is scored alone."""
+        return self.logits(standardized.flatten(0, 1)[:, None]).view(standardized.shape[:2])
+
     def forward(self, features: Tensor) -> Tensor:
         return self.logits(self.standardize(features))
 
@@ -44,14 +48,17 @@ class FrameMean(Head):
 
     scales_each_feature = False  # a backbone's quiet channels are mostly noise, and amplified they overfit
 
-    def __init__(self, width: int, hidden: int, dropout: float) -> None:
+    def __init__(self, width: int, hidden: int, dropout: float, *, mixed_precision: bool = False) -> None:
+        """With ``mixed_precision`` it trains in bfloat16, and still scores in float32."""
         super().__init__(width)
+        self.mixed_precision = mixed_precision
         self.layers = nn.Sequential(
             nn.Linear(width, hidden), nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, 1)
         )
 
     def logits(self, standardized: Tensor) -> Tensor:
-        return self.layers(standardized).mean(dim=(1, 2))
+        with torch.autocast(standardized.device.type, torch.bfloat16, self.mixed_precision and self.training):
+            return self.layers(standardized).float().mean(dim=(1, 2))
 
 
 class Recurrent(Head):

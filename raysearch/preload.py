@@ -2,12 +2,15 @@
 
 import gc
 import importlib
+import os
 import sys
 
 
 def preload(module: str) -> None:
     if module in sys.modules or not gc.isenabled():
         return
+    # OpenMP's threads otherwise spin while they wait for each other, which stalls on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     gc.disable()
     try:
         importlib.import_module(module)

@@ -6,8 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from lightning_modules import Classifier
-from lightning_modules.vote import Vote
+from lightning_modules import Classifier, Vote
 from raysearch.cache import Row
 from raysearch.copymove import FEATURES, MAX_COPIES, copy_mask
 from raysearch.features.copies import Copies, CopyFeatures, unpack

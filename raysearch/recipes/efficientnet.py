@@ -37,10 +37,10 @@ class EfficientNetMean(PretrainedRecipe):
     def rows_of_window(self) -> int:
         return self.frames
 
-    def head(self, width: int) -> Head:
-        return FrameMean(width, self.hidden, self.dropout)
+    def head(self, width: int, *, mixed_precision: bool) -> Head:
+        return FrameMean(width, self.hidden, self.dropout, mixed_precision=mixed_precision)
 
 
 class EfficientNetGRU(EfficientNetMean):
-    def head(self, width: int) -> Head:
+    def head(self, width: int, *, mixed_precision: bool) -> Head:
         return Recurrent(width, self.hidden, self.dropout)

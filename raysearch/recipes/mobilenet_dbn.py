@@ -64,6 +64,6 @@ class MobileNetDBN(PretrainedRecipe):
     def filtered(self, crops: Step) -> Step:
         return crops if self.median == 1 else MedianFilter(crops, self.median)
 
-    def head(self, width: int) -> Head:
+    def head(self, width: int, *, mixed_precision: bool) -> Head:
         hidden = [max(round(self.hidden * self.taper**level), 1) for level in range(self.depth)]
         return DeepBeliefNetwork(width, hidden, self.dropout, self.pretraining_epochs)

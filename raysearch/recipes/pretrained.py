@@ -33,7 +33,7 @@ class PretrainedRecipe(Recipe):
     frames_per_second: Annotated[float, Field(gt=0, le=240)] = 4.0
 
     @abstractmethod
-    def head(self, width: int) -> Head: ...
+    def head(self, width: int, *, mixed_precision: bool) -> Head: ...
 
     def filtered(self, crops: Step) -> Step:
         """The recipe's own preprocessing."""
@@ -50,10 +50,10 @@ class PretrainedRecipe(Recipe):
 
     def module(self, assets: Assets) -> Classifier:
         backbone, cut, top = self._layout(assets)
-        trunk = None
+        trunk, mixed = None, assets.precision == "bfloat16"
         if cut < top and not assets.inherited:
-            trunk = Trunk(backbone.blocks()[cut:top], mixed_precision=assets.precision == "bfloat16")
-        head = self.head(backbone.width(top - 1))
+            trunk = Trunk(backbone.blocks()[cut:top], mixed_precision=mixed)
+        head = self.head(backbone.width(top - 1), mixed_precision=mixed)
         return Classifier(head, trunk, lr=self.lr, trunk_lr=self.backbone_lr, weight_decay=self.weight_decay)
 
     def hands_on(self) -> bool:

@@ -23,5 +23,5 @@ class Probe(PretrainedRecipe):
     hidden: Count = 128
     dropout: Dropout = 0.2
 
-    def head(self, width: int) -> Head:
-        return FrameMean(width, self.hidden, self.dropout)
+    def head(self, width: int, *, mixed_precision: bool) -> Head:
+        return FrameMean(width, self.hidden, self.dropout, mixed_precision=mixed_precision)

@@ -67,7 +67,7 @@ class Recipe(BaseModel, ABC):
     # The hyperparameters that `inputs` depends on. All their combinations are extracted before any trial.
     input_keys: ClassVar[frozenset[str]] = frozenset()
     window: ClassVar[int] = 1  # how many rows of a track are scored together
-    scores_rows: ClassVar[bool] = False  # whether the head can also score a row alone
+    scores_rows: ClassVar[bool] = False  # whether the head's `frame_logits` mean anything
     # Whether the data's masks label a clip's frames in training, and measure where forgeries are found.
     uses_masks: ClassVar[bool] = False
     mask_keys: ClassVar[frozenset[str]] = frozenset()  # searched only if the data has masks

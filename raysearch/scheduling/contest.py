@@ -22,6 +22,8 @@ from raysearch.training.fitting import Training
 logger = logging.getLogger(__name__)
 
 FAILURES_NAMED = 5
+# For each hyperparameter. With this many, time is scarcer than trials, and `auto` may stop them readily.
+AMPLE_TRIALS = 25
 
 
 class Contest:
@@ -52,7 +54,7 @@ class Contest:
             stage.searcher,
             seed=plan.seed,
             budget=max(budget, len(logged)),
-            max_trials=max(budget, len(logged)),
+            max_trials=None if budget >= AMPLE_TRIALS * len(stage.space) else max(budget, len(logged)),
             max_epochs=start.epochs if stopping else None,
             time_attr="epoch",
             points_to_evaluate=[self._searched(config) for config in first],

@@ -63,7 +63,12 @@ class Slots:
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Run a function on the workers' hardware: in this process if that has it, which saves a start."""
         if len(ray.nodes()) == 1 and not self.gpus:
-            return function(*arguments)
+            threads = torch.get_num_threads()
+            torch.set_num_threads(self.cpus)  # as in a trial, whose rounding it then repeats
+            try:
+                return function(*arguments)
+            finally:
+                torch.set_num_threads(threads)
         return ray.get(self.task(function).remote(*arguments))
 
 

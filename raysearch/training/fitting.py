@@ -102,13 +102,10 @@ def train_epoch(
     Batches are sliced as whole tensors, and one too large for a single pass is taken in parts.
     """
     count = recipe.rows_of_window()
-    for index, chosen in enumerate(torch.randperm(len(windows)).split(recipe.batch_size)):
+    for chosen in torch.randperm(len(windows)).split(recipe.batch_size):
         optimizer.zero_grad()
         for part in chosen.split(windows.chunk_size(count)):
-            batch = windows.batch(part, count)
-            if module.on_train_batch_start(batch, index) == -1:  # Lightning's signal to end the epoch
-                return
-            if (loss := module.training_step(batch)) is not None:
+            if (loss := module.training_step(windows.batch(part, count))) is not None:
                 (loss if len(part) == len(chosen) else loss * len(part) / len(chosen)).backward()
         optimizer.step()
 

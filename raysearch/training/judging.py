@@ -1,6 +1,6 @@
 """From one file's rows to its verdict and its masks. Trials, the test split and ``predict`` all come here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lightning_modules import Classifier
+from lightning_modules import Classifier, Head
 from raysearch.cache import Row
 from raysearch.cache.shards import open_shard
 from raysearch.data import Sample
@@ -52,12 +52,14 @@ class Judge:
 
     def judge(self, rows: Sequence[Row], vectors: Tensor, evidence: Sequence[np.ndarray]) -> Judgement:
         windows = cut_windows(rows, self.recipe.window)
-        logits = self._logits(vectors, pick_rows(windows, self.recipe.rows_of_window()))
+        head = self.module.head
+        logits = _by_window(head.logits, head, vectors, pick_rows(windows, self.recipe.rows_of_window()))
         score = float(self.calibration.scores(combine_windows(logits, np.zeros(len(logits), int)))[0])
+        row_logits = np.empty(len(rows))
         if self.recipe.scores_rows:
-            row_logits = self._logits(vectors, np.arange(len(rows))[:, None])
+            every = pick_rows(windows, self.recipe.window)
+            row_logits[every] = _by_window(head.frame_logits, head, vectors, every)
         else:
-            row_logits = np.empty(len(rows))
             row_logits[np.concatenate(windows)] = np.repeat(logits, [len(window) for window in windows])
         row_scores, threshold = self.calibration.scores(row_logits), self.calibration.threshold
         fake = score >= threshold
@@ -84,10 +86,13 @@ class Judge:
             frames = [(at in forged, score, at in flagged) for at, score in judgement.frame_scores().items()]
         return Located(pixel_f1(sample, self.masks(judgement)) if len(judgement.evidence) else None, frames)
 
-    @torch.no_grad()
-    def _logits(self, vectors: Tensor, picked: np.ndarray) -> np.ndarray:
-        chunks = torch.from_numpy(picked).split(WINDOWS_AT_ONCE)
-        return torch.cat([self.module.head(vectors[chunk]) for chunk in chunks]).cpu().numpy()
+
+@torch.no_grad()
+def _by_window(
+    score: Callable[[Tensor], Tensor], head: Head, vectors: Tensor, picked: np.ndarray
+) -> np.ndarray:
+    chunks = torch.from_numpy(picked).split(WINDOWS_AT_ONCE)
+    return torch.cat([score(head.standardize(vectors[chunk])) for chunk in chunks]).cpu().numpy()
 
 
 def _cached(step: Step, sample: Sample, extents: Extents) -> Iterator[tuple[Row, np.ndarray]]:

@@ -60,7 +60,7 @@ def test_a_fit_repeats_exactly_whether_or_not_its_inputs_fit_in_memory(pictures,
 def test_lightnings_trainer_gives_the_same_weights_as_our_loop_even_in_parts(
     pictures, cache, tiny, monkeypatch
 ):
-    prepared = prepare(pictures, cache, set=tiny | {"dropout": 0, "batch_size": 10})
+    prepared = prepare(pictures, cache, set=tiny | {"dropout": 0, "batch_size": 10}, precision="float32")
     recipe, assets, train = prepared.recipe, prepared.training.assets, prepared.training.train
     data = windows.Windows(train.samples, [recipe.inputs(assets)], train.extents, recipe.window)
     ours = recipe.module(assets)
