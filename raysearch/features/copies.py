@@ -30,6 +30,8 @@ _NOTHING = Copy(
 class Copies(Source):
     """A row for each candidate, as the bytes of a record. An image with none has one row of NaN features."""
 
+    version = 1  # of all that `raysearch.copymove` computes
+
     def rows(self, path: str, sha256: str) -> Iterator[tuple[Row, np.ndarray]]:
         image = read_image(path)
         for copy in find_copies(image) or [_NOTHING]:

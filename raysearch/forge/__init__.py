@@ -3,5 +3,15 @@
 from raysearch.forge.folder import ForgedSet, Row
 from raysearch.forge.images import forge_images
 from raysearch.forge.pasting import BLENDINGS, TRANSFORMS, Forgery, copy_move
+from raysearch.forge.videos import forge_videos
 
-__all__ = ["BLENDINGS", "TRANSFORMS", "ForgedSet", "Forgery", "Row", "copy_move", "forge_images"]
+__all__ = [
+    "BLENDINGS",
+    "TRANSFORMS",
+    "ForgedSet",
+    "Forgery",
+    "Row",
+    "copy_move",
+    "forge_images",
+    "forge_videos",
+]

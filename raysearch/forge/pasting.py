@@ -59,7 +59,7 @@ def copy_move(
     for _ in range(_ATTEMPTS):
         outline = random_outline(height * width * np.exp(rng.uniform(*np.log(area))), rng)
         linear = _random_linear_map(method, rng)
-        origin, target = (_random_position(o, (width, height), rng) for o in (outline, outline @ linear.T))
+        origin, target = (random_position(o, (width, height), rng) for o in (outline, outline @ linear.T))
         if origin is None or target is None:
             continue
         source = cv2.fillPoly(np.zeros((height, width), np.uint8), [(outline + origin).astype(np.int32)], 255)
@@ -71,7 +71,7 @@ def copy_move(
             rgb, matrix, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
         )
         if max(cv2.mean(cv2.absdiff(moved, rgb), copy)) >= _MIN_CONTRAST:
-            return Forgery(_blend(rgb, moved, copy, blending, rng), np.maximum(source, copy), method)
+            return Forgery(blend(rgb, moved, copy, blending, rng), np.maximum(source, copy), method)
     raise UnusableFileError("too flat or too narrow to forge: found no place where a copy would show")
 
 
@@ -98,7 +98,7 @@ def _random_linear_map(transform: str, rng: np.random.Generator) -> np.ndarray:
     return cv2.getRotationMatrix2D((0, 0), degrees, scale)[:, :2]
 
 
-def _random_position(
+def random_position(
     outline: np.ndarray, size: tuple[int, int], rng: np.random.Generator
 ) -> np.ndarray | None:
     """A whole-pixel offset that keeps the outline inside the image, if there is one."""
@@ -106,7 +106,7 @@ def _random_position(
     return rng.integers(low, high) if (low < high).all() else None
 
 
-def _blend(
+def blend(
     rgb: np.ndarray,
     moved: np.ndarray,
     where: np.ndarray,

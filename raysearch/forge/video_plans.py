@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from raysearch.errors import UnusableFileError
-from raysearch.forge.pasting import BLENDINGS, _blend, _random_position
+from raysearch.forge.pasting import BLENDINGS, blend, random_position
 from raysearch.forge.shapes import random_outline
 from raysearch.media.video import Video
 
@@ -41,7 +41,7 @@ class Plan:
         if self.method == "repeat":
             return copied
         rng = np.random.default_rng(self.seed)
-        return _blend(covered, self.moved(copied), self.moved(self.region), self.blending, rng)
+        return blend(covered, self.moved(copied), self.moved(self.region), self.blending, rng)
 
     def moved(self, picture: np.ndarray) -> np.ndarray:
         return np.roll(picture, self.shift, axis=(1, 0))
@@ -91,7 +91,7 @@ class Planner:
         if method == "repeat":
             return ~region, (0, 0)
         outline = random_outline(region.size * _log_uniform(_AREA, rng), rng)
-        origin, target = (_random_position(outline, self._size, rng) for _ in range(2))
+        origin, target = (random_position(outline, self._size, rng) for _ in range(2))
         if origin is None or target is None:
             return None
         x, y = (0, 0) if method == "replay" else (target - origin).tolist()

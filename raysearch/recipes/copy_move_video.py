@@ -22,6 +22,8 @@ from raysearch.space import log_uniform, uniform
 class ClipMatches(Source):
     """A row for every frame: the bytes of its `FINDING`, which is all that its score and its mask need."""
 
+    version = 1  # of all that `raysearch.copymove_video` computes, partly through `raysearch.copymove`
+
     def label(self) -> str:
         return "matches within the clip"
 
@@ -54,6 +56,7 @@ class CopyMoveVideo(Recipe):
         ),
     )
     trials = 24
+    media = frozenset({"video"})
     window = 8
     scores_rows = True
     uses_masks = True

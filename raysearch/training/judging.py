@@ -55,7 +55,7 @@ class Judge:
         head = self.module.head
         logits = _by_window(head.logits, head, vectors, pick_rows(windows, self.recipe.rows_of_window()))
         score = float(self.calibration.scores(combine_windows(logits, np.zeros(len(logits), int)))[0])
-        row_logits = np.empty(len(rows))
+        row_logits: np.ndarray = np.empty(len(rows))
         if self.recipe.scores_rows:
             every = pick_rows(windows, self.recipe.window)
             row_logits[every] = _by_window(head.frame_logits, head, vectors, every)
