@@ -38,7 +38,7 @@ class Backbone:
     @classmethod
     def fetch(cls, request: BackboneRequest, cache: Cache) -> Self:
         """Copy the weights into the cache, from which workers read them without any download."""
-        file = Path(request.file).expanduser() if request.file else _download(request.name, request.advice)
+        file = Path(request.file) if request.file else _download(request.name, request.advice)
         if not file.is_file():
             raise unknown_path(file)
         try:

@@ -17,7 +17,7 @@ from raysearch.features.backbones import BackboneRequest
 from raysearch.features.fusion import FusedFeatures, WienerFilter
 from raysearch.features.pixels import Crops
 from raysearch.recipes.pretrained import ImageSize
-from raysearch.recipes.recipe import Assets, Count, Dropout, Published, Rate, Recipe, Stage
+from raysearch.recipes.recipe import Assets, Count, Dropout, Published, Rate, Recipe, Stage, WeightsFile
 from raysearch.space import log_uniform, uniform
 
 WINDOW = 8  # two seconds at the default sampling rate
@@ -52,9 +52,9 @@ class FusionElman(Recipe):
     resnet: str = "resnet50.a1_in1k"
     mobilenet: str = "mobilenetv3_large_100.ra_in1k"
     efficientnet: str = "tf_efficientnet_b7.ra_in1k"
-    resnet_weights: str | None = None  # files to use instead of timm's
-    mobilenet_weights: str | None = None
-    efficientnet_weights: str | None = None
+    resnet_weights: WeightsFile | None = None  # files to use instead of timm's
+    mobilenet_weights: WeightsFile | None = None
+    efficientnet_weights: WeightsFile | None = None
     image_size: ImageSize = 224
     wiener_radius: Annotated[int, Field(ge=0, le=15)] = 1  # 0 leaves the picture as it is
     frames_per_second: Annotated[float, Field(gt=0, le=EVERY_FRAME)] = 4.0

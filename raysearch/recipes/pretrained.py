@@ -11,7 +11,7 @@ from raysearch.features.backbones import Backbone, BackboneRequest
 from raysearch.features.layers import Pool, TunedBlocks, frozen_blocks
 from raysearch.features.pixels import Augment, Crops, Resize
 from raysearch.features.step import Step
-from raysearch.recipes.recipe import Assets, Rate, Recipe
+from raysearch.recipes.recipe import Assets, Rate, Recipe, WeightsFile
 
 CROP_SIZE = 224  # smaller inputs are reduced from crops of this size, so that all share them
 
@@ -24,7 +24,7 @@ class PretrainedRecipe(Recipe):
     )
 
     backbone: str
-    weights: str | None = None  # a file to use instead of timm's
+    weights: WeightsFile | None = None  # a file to use instead of timm's
     image_size: ImageSize = 224
     layer: Annotated[int, Field(ge=0)] | None = None  # the block whose output is pooled; None for the last
     tuned_blocks: Annotated[int, Field(ge=0)] | Literal["all"] = 0  # counted down from `layer`

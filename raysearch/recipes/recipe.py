@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, ClassVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from torch import Tensor
 
 from lightning_modules import Classifier
@@ -22,6 +23,8 @@ from raysearch.space import Config, Domain
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Rate = Annotated[float, Field(gt=0)]
 Dropout = Annotated[float, Field(ge=0, lt=1)]
+# Absolute, since a search may be resumed from another folder.
+WeightsFile = Annotated[str, AfterValidator(lambda path: str(Path(path).expanduser().absolute()))]
 
 
 @dataclass(frozen=True)

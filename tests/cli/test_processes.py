@@ -80,7 +80,7 @@ def test_resume_after_ctrl_c_and_after_a_kill_loses_nothing(pictures, tiny, tmp_
     search = ["search", pictures, "--detector=probe", "--searcher=rl-pso", f"--trials={budget}", "--out", run]
     kept = {}
     for arguments, how, status in (
-        ([*search, *pins(tiny | {"epochs": 20})], signal.SIGINT, 130),
+        ([*search, *pins(tiny | {"epochs": 30})], signal.SIGINT, 130),
         (["resume", run], signal.SIGKILL, -signal.SIGKILL),
     ):
         with subprocess.Popen(
@@ -126,3 +126,12 @@ def test_predict_does_not_even_import_ray(pictures, tiny, tmp_path):
     assert re.search(r"\| +torch$", done.stderr, re.MULTILINE) and not re.search(
         r"\| +ray$", done.stderr, re.MULTILINE
     )
+
+
+def test_two_searches_at_once_share_a_cache_and_agree(pictures, tiny, tmp_path, environment):
+    search = [*COMMAND, "search", pictures, "--detector=probe", "--trials=8", "--workers=1", *pins(tiny)]
+    runs = [tmp_path / "a", tmp_path / "b"]
+    processes = [subprocess.Popen([*search, "--out", run], env=environment) for run in runs]
+    assert [process.wait(PATIENCE) for process in processes] == [0, 0]
+    first, second = ([(trial.config, trial.curve) for trial in TrialLog(run)] for run in runs)
+    assert first == second and len(first) == 8
