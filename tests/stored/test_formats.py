@@ -1,4 +1,4 @@
-"""Run folders as earlier releases wrote them, from generated pictures. Add one for each format; change none."""
+"""Run folders as each format wrote them, from generated pictures. Add one for a new format; change none."""
 
 import shutil
 from pathlib import Path
