@@ -101,6 +101,13 @@ class _RelayScheduler(FIFOScheduler):
         super().__init__()
         self._relay = relay
 
+    def choose_trial_to_run(self, tune_controller: Any) -> TuneTrial | None:
+        """A free worker goes to the newest trial. An older one is waiting for a worker that is starting,
+        which Tune would kill if the trial got another: with short trials, no further worker would ever start.
+        """
+        newest = tune_controller.get_trials()[-1:]
+        return next((trial for trial in newest if trial.status == TuneTrial.PENDING), None)
+
     def on_trial_add(self, tune_controller: Any, trial: TuneTrial) -> None:
         self._relay.owners[trial.trial_id].scheduler.on_trial_add(tune_controller, trial)
 

@@ -3,7 +3,10 @@
 import os
 import signal
 import sys
+import time
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from raysearch.features.pixels import Crops
 from raysearch.recipes.probe import Probe
@@ -20,6 +23,21 @@ class FragileCrops(Crops):
         if path.endswith("r0.png"):
             os.kill(os.getpid(), signal.SIGKILL)
         return super().rows(path, sha256)
+
+
+class Reborn(Probe):
+    """Kills the first worker that runs it, then has each note its process id."""
+
+    folder: str
+
+    def module(self, assets):
+        if _in_worker():
+            with suppress(FileExistsError):
+                Path(self.folder, "killed").touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
+            Path(self.folder, f"{os.getpid()}.pid").touch()
+            time.sleep(0.5 * (len(list(Path(self.folder).glob("*.pid"))) < 2))
+        return super().module(assets)
 
 
 class Faulty(Probe):

@@ -126,6 +126,15 @@ def test_each_faulty_trial_fails_alone_and_a_used_up_space_ends_the_search(pictu
     assert "4 of 5 trials failed" in run.summary["warnings"][0]
 
 
+def test_a_dead_worker_is_replaced_although_trials_are_shorter_than_its_start(
+    pictures, tiny, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(DETECTORS._entries, "reborn", Entry("reborn", "tests.searching.faulty:Reborn", ""))
+    pins = tiny | {"folder": str(tmp_path)}
+    raysearch.search(pictures, "reborn", out=tmp_path / "run", trials=100, searcher="random", set=pins)
+    assert len(list(tmp_path.glob("*.pid"))) >= 2
+
+
 def test_if_all_trials_fail_the_error_says_why(pictures, tiny, tmp_path):
     with pytest.raises(RaysearchError, match=r"All 3 trials failed: 3 with .*diverged"):
         raysearch.search(pictures, "probe", out=tmp_path / "run", trials=3, set=tiny | {"lr": 1e30})
