@@ -14,7 +14,7 @@ from pathlib import Path
 import av
 import typer
 
-CASES = [(1, 1), (1, 32), (64, 1)]  # loops, and clips
+CASES = [(1, 8), (1, 64), (32, 1), (128, 1)]  # loops, and clips
 
 
 def loop(clip: Path, times: int, out: Path) -> float:
