@@ -8,15 +8,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lightning_modules.classifier import Batch, Classifier
-from lightning_modules.heads import Head
+from lightning_modules.heads import Head, mean_odds
 
 ATTENDED_WIDTH = 128
 _REDUCTION = 16
-
-
-def mean_odds(logits: Tensor) -> Tensor:
-    """Each window's logit from its frames', as a file's comes from its windows'."""
-    return logits.logsumexp(dim=1) - math.log(logits.shape[1])
 
 
 class ChannelAttention(nn.Module):

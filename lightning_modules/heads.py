@@ -7,6 +7,11 @@ import torch
 from torch import Tensor, nn
 
 
+def mean_odds(logits: Tensor) -> Tensor:
+    """Each window's logit from its frames', as a file's comes from its windows'."""
+    return logits.logsumexp(dim=1) - math.log(logits.shape[1])
+
+
 class Head(nn.Module):
     """Standardises its input with statistics of the training data. Subclasses implement ``logits``."""
 
@@ -94,5 +99,4 @@ class EvidenceScorer(Head):
 
     def logits(self, standardized: Tensor) -> Tensor:
         units = torch.asinh(self.dropout(standardized) @ self.first.exp() + self.first_bias)
-        rows = units @ self.second.exp() + self.bias
-        return rows.logsumexp(dim=1) - math.log(rows.shape[1])
+        return mean_odds(units @ self.second.exp() + self.bias)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
@@ -14,7 +13,7 @@ from raysearch import hardware
 from raysearch.cache import Row
 from raysearch.features.backbones import Backbone
 from raysearch.features.step import Step, Transform
-from raysearch.features.weights import Weights
+from raysearch.features.weights import Weights, trunk_state
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +73,7 @@ class TunedBlocks(_Layers):
     def _trunk(self) -> Trunk:
         blocks = self.backbone.blocks()[self.start : self.stop]
         trunk = Trunk(blocks, mixed_precision=self.precision == "bfloat16")
-        state = safetensors.torch.load_file(self.state.path)
-        trunk.load_state_dict({key: state[f"trunk.{key}"] for key in trunk.state_dict()})
+        trunk.load_state_dict(trunk_state(self.state, trunk))
         return trunk.to(hardware.device())
 
     def apply(self, values: Tensor, rows: Sequence[Row]) -> Tensor:

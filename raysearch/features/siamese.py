@@ -7,7 +7,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import safetensors.torch
 import torch
 from torch import Tensor
 
@@ -15,7 +14,7 @@ from lightning_modules import SiameseNetwork
 from raysearch import hardware
 from raysearch.cache import Row
 from raysearch.features.step import Transform
-from raysearch.features.weights import Weights
+from raysearch.features.weights import Weights, trunk_state
 
 _WEAKEST_CORNER = 1e-3  # relative to the picture's strongest
 _CORNER_SPACING = 4  # pixels
@@ -69,8 +68,7 @@ class PairStatistics(Transform):
     def _network(self) -> SiameseNetwork:
         with torch.device("meta"):  # drawing weights would disturb the caller's random numbers
             network = SiameseNetwork(self.channels, self.embedding)
-        state = safetensors.torch.load_file(self.state.path)
-        network.load_state_dict({key: state[f"trunk.{key}"] for key in network.state_dict()}, assign=True)
+        network.load_state_dict(trunk_state(self.state, network), assign=True)
         return network.to(hardware.device()).eval()
 
     def apply(self, values: Tensor, rows: Sequence[Row]) -> Tensor:

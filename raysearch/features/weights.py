@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import safetensors.torch
+from torch import Tensor, nn
+
 from raysearch.cache.digests import sha256_of
 
 
@@ -15,3 +18,9 @@ class Weights:
     @classmethod
     def at(cls, path: Path) -> Self:
         return cls(path, sha256_of(path))
+
+
+def trunk_state(module: Weights, trunk: nn.Module) -> dict[str, Tensor]:
+    """The part of a saved ``Classifier`` that belongs in ``trunk``."""
+    state = safetensors.torch.load_file(module.path)
+    return {key: state[f"trunk.{key}"] for key in trunk.state_dict()}
