@@ -97,7 +97,7 @@ def fit(
 def train_epoch(
     module: Classifier, optimizer: torch.optim.Optimizer, windows: Windows, recipe: Recipe
 ) -> None:
-    """What Lightning's Trainer would do, whose hooks take nearly as long as a small head's whole step.
+    """What Lightning's Trainer would do, without the hooks that slow a small head's every step.
 
     Batches are sliced as whole tensors, and one too large for a single pass is taken in parts.
     """
